@@ -1,0 +1,1 @@
+"""Splits, the fold runner and its cache, metrics and statistics."""

@@ -1,0 +1,1 @@
+"""Keras layers and the compiled training loop; nothing else imports Keras."""

@@ -1,0 +1,1 @@
+"""scikit-learn transformers that are fitted on training rows only."""
