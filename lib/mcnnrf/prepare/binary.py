@@ -1,0 +1,33 @@
+"""What every two-class estimator here has in common."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from mcnnrf.errors import InputError
+
+
+def two_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The two class labels in order, and y as 0 and 1."""
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) != 2:
+        raise InputError(f"y must hold exactly two classes, but it holds {len(classes)}.")
+    return classes, labels
+
+
+class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass sets `classes_` and gives the probability of the second class."""
+
+    classes_: np.ndarray
+
+    def _probability(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        probability = self._probability(X)
+        return np.column_stack([1 - probability, probability])
+
+    def predict(self, X: Any) -> np.ndarray:
+        patient = self._probability(X) >= 0.5
+        return self.classes_[patient.astype(int)]
