@@ -1,0 +1,131 @@
+"""The six metrics with 95% intervals, as plain functions of the table of predictions."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from mcnnrf.auc import auc
+
+METRICS = ("auc", "accuracy", "sensitivity", "specificity", "precision", "mcc")
+THRESHOLD = 0.5
+RESAMPLES = 2000
+
+
+def outcomes(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """One column each for true positive, false negative, false positive and true negative."""
+    patient, called = np.asarray(labels) == 1, np.asarray(probabilities) >= THRESHOLD
+    kinds = [patient & called, patient & ~called, ~patient & called, ~patient & ~called]
+    return np.stack(kinds, axis=-1).astype(float)
+
+
+def count_metrics(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The five threshold metrics from summed `outcomes`. An undefined ratio is 0."""
+    tp, fn, fp, tn = np.moveaxis(counts, -1, 0)
+
+    def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+        return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
+
+    return {
+        "accuracy": ratio(tp + tn, tp + fn + fp + tn),
+        "sensitivity": ratio(tp, tp + fn),
+        "specificity": ratio(tn, tn + fp),
+        "precision": ratio(tp, tp + fp),
+        "mcc": ratio(tp * tn - fp * fn, np.sqrt((tp + fn) * (tp + fp) * (tn + fn) * (tn + fp))),
+    }
+
+
+def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """The six metrics of one set of predictions."""
+    found = count_metrics(outcomes(labels, probabilities).sum(axis=0))
+    return {"auc": float(auc(labels, probabilities))} | {k: float(v) for k, v in found.items()}
+
+
+def fold_aucs(predictions: pd.DataFrame) -> pd.DataFrame:
+    """A row per (repeat, fold) and a column per model, for one protocol and condition."""
+    labels, probabilities = (predictions[name].to_numpy() for name in ("label", "probability"))
+    folds = predictions.groupby(["model", "repeat", "fold"], sort=False).indices
+    aucs = pd.Series({at: auc(labels[rows], probabilities[rows]) for at, rows in folds.items()})
+    table = aucs.rename_axis(["model", "repeat", "fold"]).unstack("model")
+    return table[list(predictions["model"].unique())]
+
+
+def by_repeat(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The six metrics of each model in each repeat."""
+    aucs = fold_aucs(predictions).groupby("repeat").mean()
+    return pd.DataFrame(
+        {"model": model, "repeat": repeat}
+        | scores(rows["label"].to_numpy(), rows["probability"].to_numpy())
+        | {"auc": aucs.at[repeat, model]}
+        for (model, repeat), rows in predictions.groupby(["model", "repeat"], sort=False)
+    )
+
+
+def corrected_error(by_fold: np.ndarray, folds: int) -> float:
+    """Nadeau and Bengio's standard error, which more repeats cannot shrink to nothing."""
+    return float(np.sqrt((1 / by_fold.size + 1 / (folds - 1)) * by_fold.var(ddof=1)))
+
+
+def interval(value: float, error: float, people: float, quantile: float) -> tuple[float, float]:
+    """Wilson's interval for a share, at the number of people that its standard error is worth.
+
+    It stays inside [0, 1], and keeps a width when every prediction is right.
+    """
+    spread = value * (1 - value)
+    worth = min(people, spread / error**2) if error > 0 and spread > 0 else people
+    pull = quantile**2 / max(worth, 1)
+    half = np.sqrt(pull * spread + pull**2 / 4)
+    return max((value + pull / 2 - half) / (1 + pull), 0), min((value + pull / 2 + half) / (1 + pull), 1)
+
+
+def _across_folds(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float], float]:
+    aucs = fold_aucs(rows).iloc[:, 0].unstack("fold").to_numpy()
+    counts = pd.DataFrame(outcomes(rows["label"], rows["probability"]))
+    counts = counts.groupby([rows["repeat"].to_numpy(), rows["fold"].to_numpy()]).sum()
+    counts = counts.to_numpy().reshape(*aucs.shape, 4)
+    folds, total = aucs.shape[1], counts.sum(axis=1, keepdims=True)
+    pooled, without = count_metrics(total), count_metrics(total - counts)
+    # Jackknife values stand in for each fold's own metric, which a small fold can leave undefined.
+    by_fold = {"auc": aucs} | {m: folds * pooled[m] - (folds - 1) * without[m] for m in pooled}
+    values = {m: float(v.mean()) for m, v in ({"auc": aucs} | pooled).items()}
+    errors = {metric: corrected_error(v, folds) for metric, v in by_fold.items()}
+    return values, errors, stats.t.ppf(0.975, aucs.size - 1)
+
+
+def _across_people(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float], float]:
+    labels, probabilities = rows["label"].to_numpy(), rows["probability"].to_numpy()
+    group = pd.factorize(rows["group"])[0]
+    random, cells = np.random.default_rng(0), outcomes(labels, probabilities)
+    level = np.unique(probabilities, return_inverse=True)[1]
+    aucs, counts = [], []
+    for _ in range(RESAMPLES):
+        drawn = random.integers(group.max() + 1, size=group.max() + 1)
+        times = np.bincount(drawn, minlength=len(drawn))[group]
+        controls, patients = (np.bincount(level, times * (labels == side)) for side in (0, 1))
+        if pairs := controls.sum() * patients.sum():
+            aucs.append(patients @ (controls.cumsum() - controls / 2) / pairs)
+            counts.append(times @ cells)
+    resampled = {"auc": np.array(aucs)} | count_metrics(np.array(counts))
+    errors = {metric: float(values.std(ddof=1)) for metric, values in resampled.items()}
+    return scores(labels, probabilities), errors, stats.norm.ppf(0.975)
+
+
+def summarise(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Columns model, protocol, metric, value, ci_low and ci_high, for one condition.
+
+    With several folds, the interval comes from their spread, corrected for their overlap. With
+    one, people (or families) are resampled.
+    """
+    table = []
+    for (model, protocol), rows in predictions.groupby(["model", "protocol"], sort=False):
+        values, errors, quantile = (_across_folds if rows["fold"].nunique() > 1 else _across_people)(rows)
+        controls, patients = (rows["group"][rows["label"] == side].nunique() for side in (0, 1))
+        called = (rows["probability"] >= THRESHOLD).mean() * rows["group"].nunique()
+        people = {"sensitivity": patients, "specificity": controls, "precision": called}
+        if values["auc"] in (0, 1):  # no spread to go by: the smaller group bounds the variance
+            people["auc"] = min(patients, controls)
+        for metric in METRICS:
+            low, span = (-1, 2) if metric == "mcc" else (0, 1)
+            share, error = (values[metric] - low) / span, errors[metric] / span
+            ends = interval(share, error, people.get(metric, rows["group"].nunique()), quantile)
+            table.append([model, protocol, metric, values[metric], *(low + span * e for e in ends)])
+    return pd.DataFrame(table, columns=["model", "protocol", "metric", "value", "ci_low", "ci_high"])
