@@ -1,0 +1,140 @@
+"""Read columns of cells as numbers, whichever decimal mark the table uses."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mcnnrf.cohort.formats import cell_text
+from mcnnrf.cohort.names import folded
+from mcnnrf.errors import InputError
+
+MISSING: tuple[str, ...] = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "nan",
+    "null",
+    ".",
+    "-",
+    "–",
+    "?",
+    "missing",
+)
+MISSING += ("#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
+GAPS = " \u00a0\u202f'’"  # what else may stand between thousands
+
+
+def number_pattern(decimal: str, thousands: str) -> str:
+    whole = f"(?:[1-9][0-9]{{0,2}}(?:[{thousands}{GAPS}][0-9]{{3}})+|[0-9]+)"
+    size = f"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+    return f"^[+−-]?(?:{size}|inf|infinity)$"
+
+
+NUMBER = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\0", "").strip()
+
+
+def as_text(column: Any) -> pd.Series:
+    cells = column if isinstance(column, list) else column.to_pylist()
+    return pd.Series([tidy(cell_text(cell)) or None for cell in cells], dtype="str")
+
+
+def as_arrow(column: Any) -> Any:
+    """A column as floats or strings."""
+    if isinstance(column, list):
+        if all(isinstance(cell, int | float) or cell == "" for cell in column):
+            return pa.array([None if cell == "" else float(cell) for cell in column], pa.float64())
+        # The exponent keeps a stored 1.234 from being read as thousands.
+        return pa.array([f"{c:.16e}" if isinstance(c, float) else str(c) for c in column])
+    if column.type == pa.string():
+        return column
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
+    if any(is_kind(column.type) for is_kind in kinds):
+        return pc.cast(column, pa.float64(), safe=False)
+    return pa.array(as_text(column)).cast(pa.string())
+
+
+def floats(cells: Any) -> np.ndarray:
+    return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def readings(cells: Any, missing: Sequence[str]) -> dict[str, np.ndarray]:
+    """The column's values under each decimal mark that makes every cell a number."""
+    if cells.type != pa.string():
+        return dict.fromkeys(NUMBER, floats(cells))
+    sample = [cell for cell in cells[:3].to_pylist() if cell]
+    # Nearly every column is plain numbers, which one look shows to have no other reading.
+    if any(re.fullmatch(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))(e.\d+)?", cell) for cell in sample):
+        with suppress(pa.ArrowInvalid):
+            return {".": floats(cells)}
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    codes = pa.array([*MISSING, *map(folded, missing)])
+    cells = pc.if_else(pc.is_in(cells, codes), pa.scalar(None, pa.string()), cells)
+    found = {}
+    for mark, thousands in (".,", ",."):
+        if all(re.match(NUMBER[mark], cell) for cell in cells[:5].to_pylist() if cell):
+            with suppress(pa.ArrowInvalid):
+                if mark == ".":
+                    found[mark] = floats(cells)
+                    continue
+            if pc.all(pc.match_substring_regex(cells, NUMBER[mark]), min_count=0).as_py():
+                plain = pc.replace_substring_regex(cells, f"[{thousands}{GAPS}]", "")
+                plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), ",", ".")
+                found[mark] = floats(plain)
+    return found
+
+
+def read_numbers(
+    columns: dict[str, Any], missing: dict[str, list[str]], decimal: str | None, semicolons: bool
+) -> dict[str, np.ndarray]:
+    """The columns that hold only numbers. Those with one reading settle how the others read."""
+    options = {
+        name: readings(as_arrow(cells), missing.get(name, [])) for name, cells in columns.items()
+    }
+    marks = {decimal} if decimal else {next(iter(one)) for one in options.values() if len(one) == 1}
+    numbers = {}
+    for name, found in options.items():
+        if len(found) == 1 or (found and np.array_equal(found["."], found[","], equal_nan=True)):
+            numbers[name] = next(iter(found.values()))
+        elif found and len(marks) == 1:
+            numbers[name] = found[next(iter(marks))]
+        elif (
+            found and not marks and not semicolons and not np.any(abs(found["."]) > abs(found[","]))
+        ):
+            numbers[name] = found["."]
+    return numbers
+
+
+def refuse_stray_text(column: pd.Series, where: str, advice: str = "") -> None:
+    """Stop at a column that was meant to be numbers; one of words or dates passes."""
+    cells = column.dropna().map(folded)
+    cells = cells[~cells.isin(MISSING)]
+    if cells.empty or cells.str.match(r"[(<>~+−-]?[\d.,]*\d[)-]?( ?[^\d\s]+\d?)?$").mean() < 0.3:
+        return
+    fits = {mark: cells.str.match(pattern) for mark, pattern in NUMBER.items()}
+    best = max(fits.values(), key=sum)
+    if best.all():
+        value = cells[cells.str.contains("[.,]")].iloc[0]
+        raise InputError(
+            f"{where}: {value!r} in column {column.name!r} could have a decimal mark or a "
+            'thousands separator. Set decimal = "." or decimal = "," in the study file, or save '
+            "the numbers with a decimal point and no separator."
+        )
+    row = int(np.argmin(best))
+    raise InputError(
+        f"{where}: column {column.name!r} holds numbers, but the row {cells.index[row]!r} has "
+        f"{cells.iloc[row]!r}. Write it as a plain number like the others, list it under `missing` "
+        f"if it means no value, or delete the row if it holds units or notes.{advice}"
+    )

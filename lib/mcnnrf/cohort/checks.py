@@ -1,0 +1,189 @@
+"""What would make a study's numbers untrue or impossible, found before anything is trained."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.describe import auc_standard_error, independent_counts
+from mcnnrf.cohort.names import examples, matching
+from mcnnrf.errors import InputError
+from mcnnrf.settings import Evaluation
+
+MAX_PEOPLE = 5_000
+MAX_VALUES = 60_000_000
+FEW_VALUES = 8
+# Scores that clinicians consult to make the diagnosis.
+DIAGNOSTIC = re.compile(r"(?<![a-z])(mmse|moca|cdr|adas|faq|ace|dx)(?![a-z])|cdrs|diagnos|mmse")
+
+
+def check_size(people: int, features: int) -> None:
+    if people > MAX_PEOPLE or people * features > MAX_VALUES:
+        raise InputError(
+            f"The cohort has {people:,} people and {features:,} features; the limits are "
+            f"{MAX_PEOPLE:,} people and {MAX_VALUES:,} values. Use fewer people, or choose "
+            "features with `columns`."
+        )
+
+
+def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
+    """Both classes must reach every outer fold, every inner fold and the held-out part."""
+    counts = independent_counts(cohort)
+    fewest = min(counts)
+
+    def fits(folds: int) -> bool:
+        tested = max(math.ceil(fewest / folds), math.ceil(fewest * evaluation.holdout))
+        return fewest - tested >= folds
+
+    have = (
+        f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have both EEG "
+        "and MRI, counting a family or a person's visits once"
+    )
+    if fewest < 5:
+        raise InputError(
+            f"{have}; a study needs at least 5 in each group, and about 30 to say much. Check "
+            "`positive`, `negative`, `person` and `family`, and that the tables' ids agree."
+        )
+    if not fits(evaluation.folds):
+        most = max(filter(fits, range(2, fewest)))
+        raise InputError(
+            f"{have}: too few for {evaluation.folds} folds, since each training part is split "
+            f"into as many again. Set folds = {most} or fewer in [evaluation]."
+        )
+    if fewest * evaluation.holdout < 1:
+        raise InputError(
+            f"{have}, so none of them would be held out. Set holdout = "
+            f"{math.ceil(100 / fewest) / 100} or more in [evaluation]."
+        )
+
+
+def duplicate_rows(features: pd.DataFrame) -> list[list[str]]:
+    """Sets of ids whose rows are equal in more ways than chance explains."""
+    values = features.to_numpy()
+    rows: dict[int, list[int]] = {}
+    for position, row in enumerate(values):
+        rows.setdefault(hash(np.where(np.isnan(row), np.inf, row + 0.0).tobytes()), []).append(
+            position
+        )
+    found = []
+    for same in rows.values():
+        if len(same) > 1:
+            # One or two rounded features are often equal in strangers.
+            columns = np.flatnonzero(~np.isnan(values[same[0]]))[:500]
+            block = values[:, columns]
+            shares = (block == block[same[0]]).sum(axis=0) / (~np.isnan(block)).sum(axis=0)
+            if np.prod(shares) * len(values) ** 2 < 0.05:
+                found.append(list(features.index[same]))
+    return found
+
+
+def check_duplicates(
+    features: pd.DataFrame, groups: pd.Series, accepted: Sequence[str], modality: str
+) -> pd.Series:
+    """Stop at one recording under two people's ids. Returns the accepted ones as ties."""
+    sets = [ids for ids in duplicate_rows(features) if groups[ids].nunique() > 1]
+    if refused := [ids for ids in sets if not set(ids) & set(accepted)]:
+        named = "; ".join(examples(ids) for ids in refused[:10])
+        raise InputError(
+            f"These ids have the same {modality.upper()} features: {named}"
+            f"{f' (and {len(refused) - 10} more sets)' * (len(refused) > 10)}. A model would be "
+            "tested on a row that it was trained on. Remove the copy, or keep both on one side of "
+            f'every split with accept_duplicates = ["{refused[0][0]}"] in [participants].'
+        )
+    return pd.Series({one: number for number, ids in enumerate(sets) for one in ids}, dtype=int)
+
+
+def label_likeness(name: str, values: np.ndarray, labels: np.ndarray, tried: int) -> str | None:
+    """How one of `tried` columns gives the label away, if it does so beyond any honest marker."""
+    seen = ~np.isnan(values)
+    levels, codes = np.unique(values[seen], return_inverse=True)
+    counts = np.array(
+        [np.bincount(codes[labels[seen] == k], minlength=len(levels)) for k in (0, 1)]
+    )
+    controls, patients = sizes = counts.sum(axis=1)
+    if sizes.min() < 3 or len(levels) < 2:
+        return None
+    shares = counts / sizes[:, None]
+    if len(levels) <= FEW_VALUES:
+        # Codes need not be in order, so each value is given to the group that it favours.
+        accuracy = shares.max(axis=0).sum() / 2
+        expected = np.outer(sizes, counts.sum(axis=0)) / sizes.sum()
+        chance = chdtrc(len(levels) - 1, ((counts - expected) ** 2 / expected).sum())
+        exact = accuracy > 1 - 1e-9 and len(levels) == 2 and seen.all()
+        if exact or (accuracy >= 0.9 - 1e-9 and chance * tried < 0.01):
+            return f"its values give the diagnosis of {accuracy:.0%} of people"
+    auc = float(shares[1] @ (shares[0].cumsum() - shares[0] / 2))
+    auc = min(max(auc, 1 - auc), 1.0)
+    # At most exp(π·√(2u/3)) of the orderings of people put u pairs or fewer the wrong way round.
+    wrong_pairs = (1 - auc) * controls * patients
+    orderings = math.lgamma(sizes.sum() + 1) - math.lgamma(controls + 1) - math.lgamma(patients + 1)
+    luck = math.log(2 * tried) + math.pi * math.sqrt(2 * wrong_pairs / 3) - orderings
+    extreme = auc >= 0.99 or auc - 2 * auc_standard_error(auc, patients, controls) >= 0.95
+    if (extreme and luck < math.log(0.001)) or (auc >= 0.9 and DIAGNOSTIC.search(name.lower())):
+        return f"alone it has an AUC of {auc:.3f}"
+    return None
+
+
+def worth_a_look(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Positions of the columns that 60 people of each class cannot clear; sorting all is slow."""
+    rng = np.random.default_rng(0)
+    controls, patients = (values[rng.permutation(np.flatnonzero(labels == k))[:60]] for k in (0, 1))
+    above, below, ties = (
+        sum(compare(patient, controls).sum(axis=0) for patient in patients)
+        for compare in (np.greater, np.less, np.equal)
+    )
+    pairs = above + below + ties
+    steps = np.diff(np.sort(np.vstack([controls, patients]), axis=0), axis=0)
+    few = (steps > 0).sum(axis=0) < FEW_VALUES
+    return np.flatnonzero(few | (pairs < 400) | (np.abs(above - below) >= 0.5 * pairs))
+
+
+def check_label_copies(
+    features: pd.DataFrame, labels: pd.Series, accepted: Sequence[str], section: str
+) -> list[str]:
+    """Stop at a column that is the diagnosis in disguise. Returns notes on the accepted ones."""
+    values, truth = features.to_numpy(dtype=float), labels.to_numpy()
+    found = {}
+    for position in worth_a_look(values, truth):
+        name = features.columns[position]
+        if why := label_likeness(name, values[:, position], truth, values.shape[1]):
+            found[name] = why
+    allowed = matching(found, accepted)
+    if refused := [name for name in found if name not in allowed]:
+        remove = (
+            "Remove it from `covariates`"
+            if section == "participants"
+            else "List it under `exclude`"
+        )
+        others = f" So do {examples(refused[1:], 10)}." * (len(refused) > 1)
+        raise InputError(
+            f"The column {refused[0]!r} of [{section}] looks like a copy of the label: "
+            f"{found[refused[0]]}.{others} Anything that was used to make the diagnosis "
+            f"makes every model look right. {remove}, or, if it is an honest measurement, add "
+            f'accept = ["{refused[0]}"] to [{section}].'
+        )
+    if not allowed:
+        return []
+    return [f"The study accepts {examples(allowed)}, which all but give away the diagnosis."]
+
+
+def check_missing_codes(features: pd.DataFrame, accepted: Sequence[str], section: str) -> None:
+    """Stop at a 999 or the like that lies far from the rest of its column."""
+    codes = [999, 9999, 99999, -99, -999, -9999, -99999]
+    if section == "participants":
+        codes += [99, -9]
+    for extremes in (features.min(), features.max()):
+        for name, code in extremes[extremes.isin(codes)].items():
+            rest = features[name][features[name] != code].dropna()
+            gap = (rest - code).abs().min()
+            far = gap > 2 * (rest.max() - rest.min()) or code < 0 <= rest.min()
+            if far and len(rest) >= 5 and not matching([name], accepted):
+                raise InputError(
+                    f"The column {name!r} of [{section}] holds {code:g}, while its other values "
+                    f"run from {rest.min():g} to {rest.max():g}. If that means no value, add "
+                    f'missing = [{code:g}] to [{section}]; if it is real, add accept = ["{name}"].'
+                )

@@ -1,0 +1,192 @@
+"""The participants table: diagnoses, covariates, and who must stay together."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from mcnnrf.cohort.cells import MISSING, refuse_stray_text
+from mcnnrf.cohort.ids import read_by_id
+from mcnnrf.cohort.modality import numbers_of
+from mcnnrf.cohort.names import examples, folded, matching, suggestion, value_key
+from mcnnrf.errors import InputError
+
+MAX_CATEGORIES = 30
+# Columns that play a part without being named in the study file.
+USUAL = {
+    "sex": ("sex", "gender"),
+    "person": ("person_id", "subject_id", "patient_id", "participant_id"),
+    "family": ("family_id", "famid"),
+}
+VISIT_ENDING = re.compile(r"(_ses-[a-z0-9]+|[_-](mr|v|visit|tp)\d\d?)$", re.IGNORECASE)
+
+
+def known(table: pd.DataFrame, name: str, settings: Mapping[str, Any]) -> pd.Series:
+    """A column's cells, without the codes for a missing value."""
+    codes = [
+        code
+        for pattern, listed in settings.get("missing", {}).items()
+        if matching([name], [pattern])
+        for code in listed
+    ]
+    cells = table[name].astype("str")
+    return cells.mask(
+        cells.map(value_key, na_action="ignore").isin([*map(value_key, (*MISSING, *codes))])
+    )
+
+
+def categories(cells: pd.Series) -> pd.Series:
+    """Each value in its commonest spelling, so that `F`, `f` and `female` are one category."""
+    spelling: dict[str, str] = {}
+    for value in (
+        cells.sort_values()
+        .value_counts(sort=False)
+        .sort_values(ascending=False, kind="stable")
+        .index
+    ):
+        spelling.setdefault(value_key(value), value)
+    return cells.map(lambda value: spelling[value_key(value)], na_action="ignore").astype("str")
+
+
+def code_labels(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.Series:
+    """1 for a patient, 0 for a control and NaN for anyone else."""
+    codes = table.attrs.get("value_labels", {}).get(settings["label"], {})
+    meaning = {value_key(code): label for code, label in codes.items()}
+    number: dict[str, int] = {}
+    for label, side in enumerate(("negative", "positive")):
+        for value in settings[side]:
+            key = value_key(meaning.get(value_key(value), value))
+            if number.setdefault(key, label) != label:
+                raise InputError(f"{value!r} is in both `positive` and `negative`. Keep it in one.")
+    return table[settings["label"]].map(value_key, na_action="ignore").map(number).astype(float)
+
+
+def check_diagnoses_exist(table: pd.DataFrame, settings: Mapping[str, Any]) -> None:
+    found = table[settings["label"]].dropna().unique()
+    for side in ("positive", "negative"):
+        for value in settings[side]:
+            alone = {**settings, "negative": [], "positive": [value]}
+            if code_labels(table, alone).isna().all():
+                raise InputError(
+                    f"Nobody has {value!r}, listed under `{side}`, in the column "
+                    f"{settings['label']!r}.{suggestion(value, found)} "
+                    f"It holds {examples(found, 10) or 'nothing'}."
+                )
+
+
+def read_labels(file: str | Path, recipe: Mapping[str, Any]) -> pd.Series:
+    """New people's labels by id, from `cohort.recipe.get("participants", {})`.
+
+    Anyone in neither of the study's groups is left out.
+    """
+    recipe = {"label": "group", "positive": ["patient"], "negative": ["control"], **recipe}
+    table = read_by_id(Path(file), recipe, [recipe["label"]])
+    labels = code_labels(table, recipe).dropna().astype(int)
+    if labels.empty:
+        raise InputError(
+            f"{file}: the column {recipe['label']!r} holds none of the study's groups, "
+            f"{examples([*recipe['positive'], *recipe['negative']])}. Use the same names."
+        )
+    return labels
+
+
+def read_covariates(file: str | Path, recipe: Mapping[str, Any]) -> pd.DataFrame:
+    """New people's covariates by id, coded as in the study; the names have no prefix."""
+    levels = recipe.get("covariates", {})
+    numeric = [name for name in levels if not levels[name]]
+    table = read_by_id(Path(file), recipe, list(levels), numeric=numeric)
+    given = {n: table[n] if n in numeric else known(table, n, recipe) for n in levels}
+    return code_covariates(pd.DataFrame(given, index=table.index), levels, str(file))
+
+
+def tidy_covariates(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
+    """The covariates as floats or as categories."""
+    columns = {}
+    for name in settings["covariates"]:
+        if table[name].dtype == float:
+            columns[name] = table[name]
+            continue
+        cells = known(table, name, settings)
+        if name not in settings["categorical"] and name != settings["site"]:
+            refuse_stray_text(
+                cells,
+                "[participants]",
+                " If these are categories, list the column under `categorical`.",
+            )
+        columns[name] = categories(cells)
+        if columns[name].nunique() > MAX_CATEGORIES:
+            raise InputError(
+                f"The covariate {name!r} has {columns[name].nunique()} categories, such as "
+                f"{examples(columns[name].dropna().unique(), 3)}; the limit is {MAX_CATEGORIES}. "
+                "Merge them, turn them into numbers, or remove it from `covariates`."
+            )
+    return pd.DataFrame(columns, index=table.index)
+
+
+def levels_of(covariates: pd.DataFrame) -> dict[str, list[str]]:
+    """The categories of each covariate that varies; none for a number."""
+    return {
+        str(name): [] if column.dtype == float else sorted(column.dropna().unique(), key=folded)
+        for name, column in covariates.items()
+        if column.nunique() > 1
+    }
+
+
+def code_covariates(
+    covariates: pd.DataFrame, levels: Mapping[str, Sequence[str]], where: str
+) -> pd.DataFrame:
+    """Numbers as they are, and a 0/1 column for each category but the first."""
+    columns = {}
+    for name, listed in levels.items():
+        if not listed:
+            columns[name] = numbers_of(covariates, [name], where)[:, 0]
+            continue
+        keys = covariates[name].map(value_key, na_action="ignore")
+        new = covariates[name][keys.notna() & ~keys.isin([value_key(one) for one in listed])]
+        if len(new):
+            raise InputError(
+                f"{where}: {name!r} holds {examples(new.unique())}, but the study knows only "
+                f"{examples(listed, 10)}. Use those, or leave the cell empty."
+            )
+        for level in listed[1:]:
+            columns[f"{name}_{level}"] = np.where(keys.isna(), np.nan, keys == value_key(level))
+    return pd.DataFrame(columns, index=covariates.index, dtype=float)
+
+
+def role_columns(table: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, str]:
+    """The columns of site, sex, person and family: those named, or else those usually so called."""
+    roles = {role: settings[role] for role in ("site", *USUAL) if settings[role]}
+    for role, names in USUAL.items():
+        if found := [name for name in names if name in table]:
+            roles.setdefault(role, found[0])
+    return roles
+
+
+def kinship(table: pd.DataFrame, settings: Mapping[str, Any]) -> list[pd.Series]:
+    """Columns in which equal values mean one person or one family."""
+    roles = role_columns(table, settings)
+    ties = [
+        known(table, roles[role], settings).map(folded, na_action="ignore")
+        for role in ("person", "family")
+        if role in roles
+    ]
+    ids = table.index.to_series()
+    if settings["visit"]:
+        ties.append(ids.str.rpartition("/")[0])
+    elif not settings["person"]:
+        ties.append(ids.map(lambda one: VISIT_ENDING.sub("", one)))
+    return ties
+
+
+def join_groups(index: pd.Index, ties: Sequence[pd.Series]) -> pd.Series:
+    """One code for all rows that any chain of ties connects."""
+    sets = DisjointSet(index)
+    for tie in ties:
+        first: dict[object, str] = {}
+        for one, value in tie.dropna().items():
+            sets.merge(first.setdefault(value, one), one)
+    return pd.Series(pd.factorize(np.array([sets[one] for one in index]))[0], index=index)
