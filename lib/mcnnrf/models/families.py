@@ -1,4 +1,4 @@
-"""Feature families, such as alpha power or cortical thickness, found from names or from the data."""
+"""Feature families, such as alpha power or cortical thickness, from names or from the data."""
 
 import re
 from collections import Counter

@@ -23,7 +23,7 @@ class Stack(IncompleteDataClassifier):
     modalities : any of "eeg", "mri" and "covariate".
     columns : positions of each modality's columns, for an X without names like `eeg:…`.
     specificity : the specificity that `cutoff_` aims at.
-    learners : any of "dense", "families", "sparse" and "cross"; leave some out for an ablation.
+    learners : any of "dense", "families", "clusters", "sparse" and "cross"; for ablations.
 
     Attributes
     ----------

@@ -15,7 +15,7 @@ from mcnnrf.models.learners import Rules, Spectrum, Target, blend, likelihood, s
 from mcnnrf.models.scaling import Scaling, fit_scaling
 from mcnnrf.prepare.folds import most_folds
 
-LEARNERS = ("dense", "families", "sparse", "cross")
+LEARNERS = ("dense", "families", "clusters", "sparse", "cross")
 EEG, MRI, CROSS = BLOCKS.index("eeg"), BLOCKS.index("mri"), len(BLOCKS)
 FACTORS = 3  # principal components of each modality whose products may enter
 CROSS_CUT = 2.0  # the z-score that such a product must pass
@@ -156,25 +156,29 @@ def _block_rule(
     families: Sequence[np.ndarray],
     using: Collection[str],
 ) -> Rules:
-    def tuned_ridge(Z: np.ndarray, basis: Spectrum) -> Rules:
-        return blend(learners.ridge(Z, basis, target), target, likelihood(1.0))
-
     rules = []
-    if "families" in using and len(families) < 2:
-        families = cluster_families(Z, basis.axes)
     if "families" in using and len(families) > 1:
-        parts = [Z[:, columns] for columns in families]
-        each = [tuned_ridge(part, learners.spectrum(part)) for part in parts]
-        coef = np.zeros((Z.shape[1], len(each)))
-        for at, (columns, rule) in enumerate(zip(families, each, strict=True)):
-            coef[columns, at] = rule.coef[:, 0]
-        held_out = np.hstack([rule.held_out for rule in each])
-        rules.append(blend(Rules(held_out, coef), target, np.square))
+        rules.append(_by_family(Z, families, target))
+    if "clusters" in using and len(clusters := cluster_families(Z, basis.axes)) > 1:
+        rules.append(_by_family(Z, clusters, target))
     if "sparse" in using and Z.shape[1] >= 5:
         rules.append(blend(learners.sparse(Z, basis, target), target, likelihood(0.5)))
     if "dense" in using or not rules:
-        rules.append(tuned_ridge(Z, basis))
+        rules.append(_tuned_ridge(Z, basis, target))
     return rules[0] if len(rules) == 1 else blend(side_by_side(rules), target, likelihood(0.1))
+
+
+def _tuned_ridge(Z: np.ndarray, basis: Spectrum, target: Target) -> Rules:
+    return blend(learners.ridge(Z, basis, target), target, likelihood(1.0))
+
+
+def _by_family(Z: np.ndarray, families: Sequence[np.ndarray], target: Target) -> Rules:
+    each = Rules(np.empty((len(Z), len(families))), np.zeros((Z.shape[1], len(families))))
+    for at, columns in enumerate(families):
+        part = Z[:, columns]
+        rule = _tuned_ridge(part, learners.spectrum(part), target)
+        each.held_out[:, at], each.coef[columns, at] = rule.held_out[:, 0], rule.coef[:, 0]
+    return blend(each, target, np.square)
 
 
 # Patterns × scores: which scores a person with that pattern has.
