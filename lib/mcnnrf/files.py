@@ -3,8 +3,9 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -12,13 +13,19 @@ PACKAGE = Path(__file__).resolve().parent
 CHECKOUT = None if (PACKAGE / "notebooks").is_dir() else PACKAGE.parents[1]
 NOTEBOOKS = (CHECKOUT or PACKAGE) / "notebooks"
 STUDIES = (CHECKOUT or PACKAGE) / "studies"
+# How `mcnnrf reproduce` tells its kernel where results go, and that a terminal is watching.
+STAGING = "MCNNRF_STAGING"
+
+
+def unique_name() -> str:
+    return uuid.uuid4().hex
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    temporary = path.with_name(f".{unique_name()}{path.suffix}")
     try:
         yield temporary
         os.replace(temporary, path)
@@ -29,3 +36,21 @@ def replacing(path: Path) -> Iterator[Path]:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder that git ignores wherever it is, for anything per person."""
+    if not (folder / ".gitignore").exists():
+        with replacing(folder / ".gitignore") as temporary:
+            temporary.write_text("*\n")
+
+
+def versions(names: Iterable[str]) -> dict[str, str]:
+    """The versions of those packages that are installed."""
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in names}
+    return {name: package.version for name, package in found.items() if package}
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

@@ -65,8 +65,8 @@ class Network(Section):
     """λ in the penalty ½·λ·Σ‖W‖²."""
     kernels: Literal["glorot", "constant"] = "glorot"
     """How convolution kernels start; `constant` is the literal reading of the paper."""
-    phases: Literal["pretrained", "joint"] = "pretrained"
-    """Whether a fused network's branches start from the fold's trained unimodal networks."""
+    phases: Literal["joint", "pretrained"] = "joint"
+    """Train a fused network all at once, or start its branches from the unimodal networks."""
     trees: PositiveInt = 200
     """Trees per random forest."""
 

@@ -1,5 +1,6 @@
 """The people of a study, with everything that the analysis may know about them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -60,12 +61,13 @@ class Cohort:
         return self if keep.all() else self.subset(keep)
 
     def subset(self, keep: np.ndarray) -> Self:
-        return replace(
-            self,
-            features=self.features.loc[keep],
-            labels=self.labels.loc[keep],
-            groups=self.groups.loc[keep],
-            covariates=self.covariates.loc[keep],
-            site=None if self.site is None else self.site.loc[keep],
-            sex=None if self.sex is None else self.sex.loc[keep],
-        )
+        return self._with_tables(lambda table: table.loc[keep])
+
+    def without_ids(self) -> Self:
+        numbered = self._with_tables(lambda table: table.reset_index(drop=True))
+        return replace(numbered, exclusions=self.exclusions.reset_index(drop=True))
+
+    def _with_tables(self, change: Callable) -> Self:
+        names = ("features", "labels", "groups", "covariates", "site", "sex")
+        tables = {name: getattr(self, name) for name in names}
+        return replace(self, **{n: change(t) for n, t in tables.items() if t is not None})

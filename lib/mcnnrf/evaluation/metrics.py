@@ -74,7 +74,9 @@ def interval(value: float, error: float, people: float, quantile: float) -> tupl
     worth = min(people, spread / error**2) if error > 0 and spread > 0 else people
     pull = quantile**2 / max(worth, 1)
     half = np.sqrt(pull * spread + pull**2 / 4)
-    return max((value + pull / 2 - half) / (1 + pull), 0), min((value + pull / 2 + half) / (1 + pull), 1)
+    return max((value + pull / 2 - half) / (1 + pull), 0), min(
+        (value + pull / 2 + half) / (1 + pull), 1
+    )
 
 
 def _across_folds(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float], float]:
@@ -117,7 +119,9 @@ def summarise(predictions: pd.DataFrame) -> pd.DataFrame:
     """
     table = []
     for (model, protocol), rows in predictions.groupby(["model", "protocol"], sort=False):
-        values, errors, quantile = (_across_folds if rows["fold"].nunique() > 1 else _across_people)(rows)
+        values, errors, quantile = (
+            _across_folds if rows["fold"].nunique() > 1 else _across_people
+        )(rows)
         controls, patients = (rows["group"][rows["label"] == side].nunique() for side in (0, 1))
         called = (rows["probability"] >= THRESHOLD).mean() * rows["group"].nunique()
         people = {"sensitivity": patients, "specificity": controls, "precision": called}
@@ -128,4 +132,6 @@ def summarise(predictions: pd.DataFrame) -> pd.DataFrame:
             share, error = (values[metric] - low) / span, errors[metric] / span
             ends = interval(share, error, people.get(metric, rows["group"].nunique()), quantile)
             table.append([model, protocol, metric, values[metric], *(low + span * e for e in ends)])
-    return pd.DataFrame(table, columns=["model", "protocol", "metric", "value", "ci_low", "ci_high"])
+    return pd.DataFrame(
+        table, columns=["model", "protocol", "metric", "value", "ci_low", "ci_high"]
+    )

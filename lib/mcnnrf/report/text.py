@@ -1,10 +1,60 @@
 """Keep users' text as text in the formats that we write."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from mcnnrf.files import replacing
+
+LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, LaTeX would read these two as options
+    "*": "{*}",
+    "−": "$-$",
+}
+
+
+def one_line(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def latex_text(value: object) -> str:
+    return one_line(value).translate(str.maketrans(LATEX))
+
+
+def markdown_text(value: object) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~#]", r"\\\g<0>", one_line(value))
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    rows = [
+        [markdown_text(cell) for cell in row] for row in [table.columns, *table.to_numpy(object)]
+    ]
+    rows.insert(1, ["---"] * table.shape[1])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def latex_table(table: pd.DataFrame, caption: str) -> str:
+    """A table for a document that loads the booktabs package."""
+    head, *body = (
+        " & ".join(map(latex_text, row)) + r" \\"
+        for row in [table.columns, *table.to_numpy(object)]
+    )
+    lines = [r"\begin{table}", r"\small", rf"\caption{{{latex_text(caption)}}}"]
+    lines += [
+        rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+    ]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 
 def spreadsheet_text(value: object) -> object:

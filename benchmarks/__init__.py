@@ -1,0 +1,1 @@
+"""Speed, memory and simulation studies. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,96 @@
+"""Fit and score the models of one fold. This is the only place where a model meets its data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.errors import InputError
+from mcnnrf.evaluation.splits import Split
+from mcnnrf.models.paper import MCNN, fit_together
+from mcnnrf.models.stack import Stack
+
+Condition = Callable[[pd.DataFrame, pd.DataFrame, np.random.Generator], pd.DataFrame]
+"""`condition(test, train, random)` returns the test people's features, changed."""
+Inspection = Callable[[Any, pd.DataFrame, np.ndarray], dict[str, Any]]
+"""`inspect(fitted_model, test_features, test_labels)` returns plain numbers to keep."""
+
+
+class FoldTask(NamedTuple):
+    split: Split
+    models: Mapping[str, Any]
+    conditions: Mapping[str, Condition]
+    inspect: Inspection | None
+
+
+class Rows(NamedTuple):
+    X: pd.DataFrame
+    y: np.ndarray
+    groups: np.ndarray
+
+
+def rows_of(cohort: Cohort, positions: np.ndarray) -> Rows:
+    """Row-major, so that every model reads the same memory instead of copying it."""
+    values = np.ascontiguousarray(cohort.features.to_numpy()[positions])
+    X = pd.DataFrame(values, columns=cohort.features.columns, copy=False)
+    return Rows(X, cohort.labels.to_numpy()[positions], cohort.groups.to_numpy()[positions])
+
+
+def seeded(model: Any, seed: int) -> Any:
+    """An unfitted copy in which every `random_state` is `seed`."""
+    names = [name for name in model.get_params() if name.split("__")[-1] == "random_state"]
+    return clone(model).set_params(**dict.fromkeys(names, seed))
+
+
+def fit_model(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Any:
+    """Fit, handing `groups` to whatever makes inner folds of its own."""
+    if isinstance(model, Pipeline):
+        grouped = [name for name, step in model.steps if has_fit_parameter(step, "groups")]
+        return model.fit(X, y, **{f"{name}__groups": groups for name in grouped})
+    if has_fit_parameter(model, "groups") or hasattr(model, "cv"):
+        return model.fit(X, y, groups=groups)
+    return model.fit(X, y)
+
+
+def fit_folds(cohort: Cohort, tasks: Sequence[FoldTask], spread: Callable = map) -> list[dict]:
+    """For each task and each of its models: the test probabilities, and a few diagnostics."""
+    fitted, networks, others = [], [], []
+    for split, models, *_ in tasks:
+        training = everyone = rows_of(cohort, split.train)
+        if len(split.partial):
+            everyone = rows_of(cohort, np.union1d(split.train, split.partial))
+        fitted.append({name: seeded(model, split.seed) for name, model in models.items()})
+        for model in fitted[-1].values():
+            rows = everyone if isinstance(model, Stack) else training
+            (networks if type(model) is MCNN else others).append((model, *rows))
+    if networks:
+        fit_together(networks, spread)
+    list(spread(lambda job: fit_model(*job), others))
+    return list(spread(lambda task, models: _score(cohort, task, models), tasks, fitted))
+
+
+def _score(cohort: Cohort, task: FoldTask, models: Mapping[str, Any]) -> dict[str, dict]:
+    test = rows_of(cohort, task.split.test)
+    tables = {"": test.X}
+    if task.conditions:
+        train = rows_of(cohort, task.split.train).X
+        for name, change in task.conditions.items():
+            tables[name] = change(test.X, train, np.random.default_rng(task.split.seed))
+    results = {}
+    for name, model in models.items():
+        probabilities = {key: model.predict_proba(X)[:, 1] for key, X in tables.items()}
+        if not np.isfinite(list(probabilities.values())).all():
+            raise InputError(
+                f"{name} diverged in repeat {task.split.repeat + 1}, fold {task.split.fold + 1}: "
+                "its probabilities are not numbers. Nothing from it is used."
+            )
+        diagnostics = model.diagnostics(test.X) if hasattr(model, "diagnostics") else {}
+        if task.inspect:
+            diagnostics |= task.inspect(model, test.X, test.y)
+        results[name] = {"probabilities": probabilities, "diagnostics": diagnostics}
+    return results

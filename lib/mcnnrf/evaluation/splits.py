@@ -1,0 +1,72 @@
+"""Who trains and who is tested. Every model meets the same splits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.prepare.folds import most_folds, stratified_folds
+
+HOLDOUT_SLICES = 20
+
+
+class Split(NamedTuple):
+    """Row positions in the cohort. Everyone in `train` and `test` has both modalities."""
+
+    protocol: str
+    repeat: int
+    fold: int
+    train: np.ndarray
+    test: np.ndarray
+    partial: np.ndarray
+    """People with one modality and no relative in `test`, for models that can train on them."""
+    seed: int
+
+
+def seed_from(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0] >> 1)
+
+
+class Splitter:
+    """Makes the splits of one cohort."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.labels, self.groups = cohort.labels.to_numpy(), cohort.groups.to_numpy()
+        self.paired, self.everyone = cohort.is_paired, np.arange(len(cohort))
+
+    def split(
+        self, place: tuple[str, int, int], rows: np.ndarray, test: np.ndarray, seed: int
+    ) -> Split:
+        """Test on `test`, and train on everyone else in `rows` who is unrelated to them."""
+        rest = rows[~np.isin(self.groups[rows], self.groups[test])]
+        return Split(*place, rest[self.paired[rest]], test, rest[~self.paired[rest]], seed)
+
+    def _tests(self, rows: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
+        """At most `folds` disjoint sets of the paired people in `rows`."""
+        rows = rows[self.paired[rows]]
+        labels, groups = self.labels[rows], self.groups[rows]
+        folds = min(folds, most_folds(labels, groups))
+        return [rows[test] for _, test in stratified_folds(labels, groups, folds, seed)]
+
+    def cv(self, folds: int, repeats: int, seed: int) -> list[Split]:
+        """Repeated cross-validation. Fewer repeats give the first of these same splits."""
+        return [
+            self.split(("cv", repeat, fold), self.everyone, test, seed_from(seed, 1, repeat, fold))
+            for repeat in range(repeats)
+            for fold, test in enumerate(
+                self._tests(self.everyone, folds, seed_from(seed, 2, repeat))
+            )
+        ]
+
+    def holdout(self, share: float, seed: int) -> Split:
+        slices = self._tests(self.everyone, HOLDOUT_SLICES, seed_from(seed, 3))
+        test = np.sort(np.concatenate(slices[: max(round(share * len(slices)), 1)]))
+        return self.split(("holdout", 0, 0), self.everyone, test, seed_from(seed, 4))
+
+    def inner(self, outer: Split, folds: int) -> list[Split]:
+        """Folds within the training part of `outer`, for choosing settings."""
+        rows = np.union1d(outer.train, outer.partial)
+        return [
+            self.split(("inner", 0, fold), rows, test, seed_from(outer.seed, 5, fold))
+            for fold, test in enumerate(self._tests(rows, folds, outer.seed))
+        ]

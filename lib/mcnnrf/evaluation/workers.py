@@ -1,0 +1,111 @@
+"""Spread tasks over this machine's cores, or over a Dask cluster."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.errors import InputError
+from mcnnrf.evaluation.cache import CODE
+from mcnnrf.files import STAGING
+
+
+def progress_bar(total: int, title: str) -> tqdm:
+    """Under `mcnnrf reproduce` it goes to the terminal, and stays out of the saved notebook."""
+    terminal = sys.__stderr__ if os.environ.get(STAGING) else None
+    options = {"file": terminal, "disable": not terminal.isatty()} if terminal else {}
+    return tqdm(total=total, desc=title, leave=False, unit="fold", **options)
+
+
+class Workers:
+    """Runs `function(cohort, *task)` for each task.
+
+    Locally the workers are threads. XLA, BLAS and the tree builder release Python's lock, all
+    threads share each compiled network, and a killed run can leave no worker behind.
+    """
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be 1 or more; got {jobs}.")
+        self.jobs, self.scheduler = jobs or joblib.cpu_count(), scheduler
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(self.jobs))
+
+    @contextmanager
+    def threads(self) -> Iterator[ThreadPoolExecutor]:
+        # One BLAS thread each: sums then run in one order, whatever the number of workers.
+        with threadpool_limits(1):
+            pool = ThreadPoolExecutor(self.jobs)
+            try:
+                yield pool
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def run(
+        self, function: Callable, cohort: Cohort, tasks: Sequence[tuple]
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield (task number, result) as tasks finish."""
+        if self.scheduler:
+            yield from self._on_cluster(function, cohort, tasks)
+            return
+        with self.threads() as pool:
+            futures = {pool.submit(function, cohort, *task): i for i, task in enumerate(tasks)}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+    def _on_cluster(
+        self, function: Callable, cohort: Cohort, tasks: Sequence[tuple]
+    ) -> Iterator[tuple[int, Any]]:
+        with connect(str(self.scheduler)) as client, warnings.catch_warnings():
+            from distributed import as_completed
+
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # As a task, unlike scattered data, the cohort outlives the worker that holds it.
+            people = client.submit(_keep, _Whole((cohort.without_ids(),)), pure=False)
+            futures = {
+                client.submit(_on_worker, CODE, function, people, _Whole(task), pure=False): index
+                for index, task in enumerate(tasks)
+            }
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install ".[cluster]".') from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+class _Whole:
+    """Keeps Dask from taking a task's tuples and lists apart."""
+
+    def __init__(self, task: tuple) -> None:
+        self.task = task
+
+
+def _keep(wrapped: _Whole) -> _Whole:
+    return wrapped
+
+
+def _on_worker(code: str, function: Callable, people: _Whole, arguments: _Whole) -> Any:
+    from mcnnrf.evaluation import cache
+
+    if code != cache.CODE:
+        raise InputError(
+            "A Dask worker has other versions of mcnnrf or its libraries, or another "
+            "KERAS_BACKEND, than this machine. Start the workers from the same environment."
+        )
+    threadpool_limits(1)
+    return function(*people.task, *arguments.task)

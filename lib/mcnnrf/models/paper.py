@@ -1,0 +1,202 @@
+"""The paper's eight models, as one scikit-learn estimator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+from scipy.special import expit
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mcnnrf.architecture import Architecture, Fit, Fusion, Trained
+from mcnnrf.errors import InputError
+from mcnnrf.models.columns import Columns, find_blocks
+from mcnnrf.models.preparation import Request, prepare
+from mcnnrf.models.shared import digest, shared
+from mcnnrf.prepare.binary import BinaryClassifier, two_classes
+from mcnnrf.prepare.forest import Forest
+from mcnnrf.settings import Network, Section, Selection
+
+PAPER_MODELS: dict[str, dict[str, Any]] = {
+    "CNN-EEG": {"modalities": ("eeg",), "multi_pooling": False, "classifier": "dense"},
+    "sCNN-EEG": {"modalities": ("eeg",), "classifier": "dense"},
+    "CNN-sMRI": {"modalities": ("mri",), "multi_pooling": False, "classifier": "dense"},
+    "sCNN-sMRI": {"modalities": ("mri",), "classifier": "dense"},
+    "MCNNcRF": {"fusion": "concatenation"},
+    "MCNNBA": {"fusion": "bimodal", "classifier": "dense"},
+    "MCNNBARF": {"fusion": "bimodal"},
+    "MCNNRF": {"fusion": "joint"},
+}
+DIVERGED = 3 * np.log(2)  # a last-epoch loss three times that of guessing
+SELECTION, NETWORK = Selection(), Network()
+SomeSection = TypeVar("SomeSection", bound=Section)
+
+
+@dataclass(repr=False, eq=False)
+class MCNN(BinaryClassifier):
+    """Preparation, gated CNNs, fusion and a classifier. The defaults are the paper's MCNNRF.
+
+    X is a DataFrame with columns named `eeg:…` and `mri:…`, or any table with `columns` giving
+    their positions; it may have missing cells. `classifier` is "forest" or "dense". The parameters
+    from `criterion` to `trees` are those of `settings.Selection` and `settings.Network`.
+    """
+
+    modalities: Sequence[str] = ("eeg", "mri")
+    multi_pooling: bool = True
+    fusion: Fusion = "joint"
+    fusion_options: Mapping[str, Any] | None = None
+    classifier: str = "forest"
+    criterion: str = SELECTION.criterion
+    max_features: int = SELECTION.max_features
+    width: int = SELECTION.width
+    neighbours: int = SELECTION.neighbours
+    filters: int = NETWORK.filters
+    epochs: int = NETWORK.epochs
+    batch_size: int = NETWORK.batch_size
+    learning_rate: float = NETWORK.learning_rate
+    l2: float = NETWORK.l2
+    kernels: str = NETWORK.kernels
+    phases: str = NETWORK.phases
+    trees: int = NETWORK.trees
+    columns: Columns = None
+    random_state: int = 0
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        fit_together([(self, X, y, groups)])
+        return self
+
+    def prepared(self, X: Any) -> np.ndarray:
+        """What the network sees: (people, modalities, width)."""
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        blocks = [self.preparation_[name].transform(X[:, at]) for name, at in self.blocks_.items()]
+        return np.stack(blocks, axis=1)
+
+    def outputs(self, X: Any) -> dict[str, np.ndarray]:
+        """Each person's `logit`, stacked `hidden` layers and, for MJA, both `attention` maps."""
+        from mcnnrf.networks.train import apply
+
+        x = self.prepared(X)
+        return apply(self.network_, x)
+
+    def _probability(self, X: Any) -> np.ndarray:
+        outputs = self.outputs(X)
+        if self.forest_ is None:
+            return expit(outputs["logit"].astype(float))
+        return self.forest_.predict_proba(outputs["hidden"])[:, 1]
+
+    def diagnostics(self, X: Any) -> dict[str, Any]:
+        """The training loss by epoch, the device, and the attention maps averaged over X."""
+        from mcnnrf.networks.train import device
+
+        found = {"loss": self.network_.losses.tolist(), "device": device()}
+        if len(self.blocks_) > 1 and "attention" in (outputs := self.outputs(X)):
+            found["attention"] = outputs["attention"].mean(axis=0).tolist()
+        return found
+
+    def architecture(self, modality: str | None = None) -> Architecture:
+        """This model's network, or the unimodal one of the same size."""
+        modalities = (modality,) if modality else tuple(self.modalities)
+        options = tuple(sorted((self.fusion_options or {}).items()))
+        fusion = (self.fusion, options) if len(modalities) > 1 else (None, ())
+        return Architecture(modalities, self.width, self.filters, self.multi_pooling, *fusion)
+
+    def section(self, kind: type[SomeSection]) -> SomeSection:
+        """This model's share of the study settings, validated."""
+        try:
+            return kind(**{name: getattr(self, name) for name in kind.model_fields})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{first['loc'][0]} is {first['input']!r}. {first['msg']}.") from None
+
+    def requests(self, X: Any, y: Any, groups: Any) -> list[Request]:
+        """Check the parameters and the data, and say what each modality needs prepared."""
+        if tuple(self.modalities) not in (("eeg",), ("mri",), ("eeg", "mri")):
+            allowed = "('eeg',), ('mri',) or ('eeg', 'mri')"
+            raise InputError(f"modalities must be {allowed}; got {self.modalities!r}.")
+        if self.classifier not in ("forest", "dense"):
+            raise InputError(f"classifier must be 'forest' or 'dense'; got {self.classifier!r}.")
+        selection, trees = self.section(Selection), self.section(Network).trees
+        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
+        self.classes_, labels = two_classes(y)
+        self.blocks_ = find_blocks(self, self.modalities)
+        units = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        return [
+            Request(X, columns, labels, units, selection, trees, self.random_state)
+            for columns in self.blocks_.values()
+        ]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def paper_model(name: str, **parameters: Any) -> MCNN:
+    """One of the paper's models by its name, such as `paper_model("sCNN-EEG", epochs=10)`."""
+    if name not in PAPER_MODELS:
+        raise InputError(f"name must be one of {', '.join(PAPER_MODELS)}; got {name!r}.")
+    return MCNN(**PAPER_MODELS[name] | parameters)
+
+
+def fit_together(jobs: Sequence[tuple[MCNN, Any, Any, Any]], spread: Callable = map) -> None:
+    """Fit each (model, X, y, groups), stage by stage, so that a GPU gets many networks at once.
+
+    Equal preparations and equal networks are fitted once. `spread` maps the work of the CPU.
+    """
+    from mcnnrf.networks.train import apply
+
+    models = [job[0] for job in jobs]
+    requests = [model.requests(*data) for model, *data in jobs]
+    prepared = iter(prepare([request for own in requests for request in own], spread))
+    fits = []
+    for model, own in zip(models, requests, strict=True):
+        preparations, tables = zip(*(next(prepared) for _ in own), strict=True)
+        model.preparation_ = dict(zip(model.modalities, preparations, strict=True))
+        x, settings = np.stack(tables, axis=1), model.section(Network)
+        fits.append(Fit(model.architecture(), x, own[0].labels, settings, model.random_state))
+
+    # The first phase: each branch of a fused network is trained as a unimodal one.
+    first = [
+        [
+            fit._replace(architecture=model.architecture(name), x=fit.x[:, [index]])
+            for index, name in enumerate(model.modalities)
+            if len(model.modalities) > 1 and model.phases == "pretrained"
+        ]
+        for model, fit in zip(models, fits, strict=True)
+    ]
+    branches = iter(_trained([fit for own in first for fit in own]))
+    fits = [
+        fit._replace(branches=tuple(next(branches) for _ in own))
+        for fit, own in zip(fits, first, strict=True)
+    ]
+
+    def finish(model: MCNN, fit: Fit, network: Trained) -> None:
+        model.network_, model.forest_ = network, None
+        if model.classifier == "forest":
+            hidden = apply(network, fit.x)["hidden"]
+            model.forest_ = Forest(model.trees, model.random_state).fit(hidden, fit.labels)
+
+    list(spread(finish, models, fits, _trained(fits)))
+
+
+def _trained(fits: list[Fit]) -> list[Trained]:
+    from mcnnrf.networks.train import train
+
+    networks = shared(
+        [(fit.architecture, digest(fit.x, fit.labels), fit.settings, fit.seed) for fit in fits],
+        fits,
+        train,
+        lambda network: sum(weight.nbytes for weight in network.weights),
+    )
+    for fit, network in zip(fits, networks, strict=True):
+        if not (
+            network.losses[-1] < DIVERGED and all(np.isfinite(w).all() for w in network.weights)
+        ):
+            raise InputError(
+                f"Training diverged in a network on {' and '.join(fit.architecture.modalities)}: "
+                f"its last loss was {network.losses[-1]:.3g}, where guessing gives 0.69. Nothing "
+                f"from it is used. Lower learning_rate (now {fit.settings.learning_rate:g})."
+            )
+    return networks

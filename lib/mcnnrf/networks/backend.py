@@ -1,0 +1,66 @@
+"""The few calls that differ between Keras's TensorFlow and JAX back ends."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mcnnrf.errors import InputError
+
+# These networks are too small to share between cores, so each core trains a fold of its own.
+# Unsplit arithmetic also gives the same bits on any number of cores.
+ONE_CORE_EACH = (
+    "--xla_cpu_multi_thread_eigen=false --xla_disable_hlo_passes=cpu-parallel-task-assigner "
+    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
+)
+os.environ["XLA_FLAGS"] = f"{ONE_CORE_EACH} {os.environ.get('XLA_FLAGS', '')}".strip()
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+import keras  # noqa: E402
+
+NAME = keras.backend.backend()
+if NAME == "tensorflow":
+    import tensorflow as tf
+    from tensorflow.python.client import device_lib
+
+    tf.get_logger().setLevel("ERROR")  # it takes one trace per architecture for retracing
+elif NAME == "jax":
+    import jax
+else:
+    raise InputError(f"KERAS_BACKEND must be tensorflow or jax; got {NAME!r}.")
+
+
+class GPU(NamedTuple):
+    name: str
+    memory: int
+
+
+def compiled(function: Callable) -> Callable:
+    """`function` as one XLA program."""
+    if NAME == "jax":
+        return jax.jit(function)
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def gradient(function: Callable, weights: list) -> tuple[list, Any]:
+    """For `function(weights) -> (loss, extra)`: the gradient of the loss, and `extra`."""
+    if NAME == "jax":
+        return jax.grad(function, has_aux=True)(weights)
+    with tf.GradientTape() as tape:
+        tape.watch(weights)
+        loss, extra = function(weights)
+    return tape.gradient(loss, weights, unconnected_gradients="zero"), extra
+
+
+def find_gpu() -> GPU | None:
+    """The GPU that compiled functions run on, if there is one."""
+    if NAME == "jax":
+        device = jax.devices()[0]
+        if device.platform == "gpu":
+            return GPU(device.device_kind, device.memory_stats()["bytes_limit"])
+    elif gpus := tf.config.get_visible_devices("GPU"):
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
+        devices = device_lib.list_local_devices()
+        return GPU(name, next(d.memory_limit for d in devices if d.device_type == "GPU"))
+    return None

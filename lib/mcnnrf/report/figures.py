@@ -1,0 +1,145 @@
+"""Figures of the paper's study. Each returns a matplotlib Figure that you may go on editing."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mcnnrf.cohort.cohort import MODALITIES, Cohort
+from mcnnrf.evaluation.metrics import fold_aucs
+from mcnnrf.report.style import GREY, colour, panels
+
+PROTOCOLS = {"cv": "Cross-validation (mean of folds)", "holdout": "Hold-out"}
+LINES = ("-", "--", "-.", ":")
+
+
+def mean_roc(rows: pd.DataFrame, grid: np.ndarray) -> np.ndarray:
+    """Sensitivity at each false-positive rate, averaged over folds, as the AUC is."""
+    labels, probabilities = rows["label"].to_numpy(), rows["probability"].to_numpy()
+    curves = []
+    for fold in rows.groupby(["repeat", "fold"]).indices.values():
+        level = np.unique(-probabilities[fold], return_inverse=True)[1]
+        false, true = (np.append(0, np.bincount(level, labels[fold] == c).cumsum()) for c in (0, 1))
+        curves.append(np.interp(grid, false / false[-1], true / true[-1]))
+    return np.mean(curves, axis=0)
+
+
+def roc_curves(predictions: pd.DataFrame, best_auc: float | None = None) -> Figure:
+    protocols = predictions.groupby("protocol", sort=False)
+    figure, axes = panels(len(protocols), 4.0, 4.1)
+    grid = np.linspace(0, 1, 401)
+    for ax, (protocol, own) in zip(axes, protocols, strict=True):
+        for index, (model, area) in enumerate(fold_aucs(own).mean().items()):
+            curve = np.append(0, mean_roc(own[own["model"] == model], grid))
+            style = {"color": colour(str(model)), "linestyle": LINES[index % len(LINES)]}
+            ax.plot(np.append(0, grid), curve, label=f"{model}, AUC {area:.3f}", **style)
+        ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+        ax.legend(
+            loc="lower right",
+            title=best_auc and f"Best possible AUC {best_auc:.3f}",
+            title_fontsize=8,
+        )
+        title = PROTOCOLS.get(str(protocol), protocol)
+        ax.set(xlabel="1 − specificity", ylabel="Sensitivity", title=title, aspect="equal")
+    return figure
+
+
+def accuracy_by_run(runs: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(1, 6, 3.4)
+    for (model, rows), marker in zip(
+        runs.groupby("model", sort=False), "osD^v<>ph" * 9, strict=False
+    ):
+        ax.plot(
+            rows["repeat"] + 1,
+            100 * rows["accuracy"],
+            marker=marker,
+            color=colour(str(model)),
+            label=model,
+        )
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Run (fresh splits and seeds, the same people)", ylabel="Accuracy (%)")
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure
+
+
+def missing_cells(cohort: Cohort) -> Figure:
+    figure, axes = panels(2, 3.6, 2.8)
+    for ax, modality in zip(axes, MODALITIES, strict=True):
+        shares = 100 * cohort.paired.block(modality).isna().mean()
+        ax.hist(shares, np.linspace(0, max(shares.max(), 5), 21), color=colour(modality.upper()))
+        ax.set(xlabel="People lacking the feature (%)", ylabel="Features", title=modality.upper())
+    return figure
+
+
+def score_against_n(curves: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, 3.8, 3.0, sharey=True)
+    for ax, (modality, rows) in zip(axes, curves.groupby("modality"), strict=False):
+        scores, tint = rows.groupby("n")["auc"], colour(str(modality).upper())
+        ax.fill_between(
+            scores.mean().index,
+            scores.quantile(0.1),
+            scores.quantile(0.9),
+            color=tint,
+            alpha=0.2,
+            linewidth=0,
+        )
+        ax.plot(scores.mean(), color=tint, marker=".")
+        ax.set(xlabel="Features kept, N", ylabel="Inner AUC", title=str(modality).upper())
+    return figure
+
+
+def shortened(name: str, length: int = 44) -> str:
+    return name if len(name) <= length else f"{name[: length // 2]}…{name[1 - length // 2 :]}"
+
+
+def selection_frequency(chosen: pd.DataFrame, top: int = 20) -> Figure:
+    figure, axes = panels(2, 4.6, 4.2)
+    for ax, (modality, rows) in zip(axes, chosen.groupby("modality"), strict=False):
+        rows = rows.head(top)
+        ax.barh(range(len(rows)), 100 * rows["share"], color=colour(str(modality).upper()))
+        ax.set_yticks(range(len(rows)), rows["feature"].map(shortened), fontsize=7.5)
+        ax.set(xlabel="Folds that keep it (%)", title=str(modality).upper(), xlim=(0, 100))
+        ax.invert_yaxis()
+    return figure
+
+
+def loss_curves(diagnostics: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(1, 5, 3.2)
+    for model, rows in diagnostics.dropna(subset="loss").groupby("model", sort=False):
+        mean = pd.DataFrame(rows["loss"].tolist()).mean()
+        ax.plot(mean.index + 1, mean, color=colour(str(model)), label=model)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Epoch", ylabel="Training cross-entropy, mean of folds")
+    ax.legend()
+    return figure
+
+
+def attention_maps(diagnostics: pd.DataFrame, model: str = "MCNNRF") -> Figure:
+    """The first fold's maps and the mean of all folds', for both modalities."""
+    maps = np.array(diagnostics.loc[diagnostics["model"] == model, "attention"].tolist())
+    maps *= maps.shape[-1]  # undo the division by N, to show the sigmoid itself
+    figure, axes = panels(4, 2.5, 2.9)
+    for ax, shown, title in zip(
+        axes,
+        [*maps[0], *maps.mean(axis=0)],
+        ["Sa (EEG), first fold", "Sb (MRI), first fold", "Sa, all folds", "Sb, all folds"],
+        strict=True,
+    ):
+        image = ax.imshow(shown, cmap="cividis", vmin=maps[0].min(), vmax=maps[0].max())
+        ax.set(title=title, xlabel="Output position", ylabel="Input position")
+        ax.locator_params(integer=True, nbins=4)
+    figure.colorbar(image, ax=axes, label="Attention", shrink=0.7)
+    return figure
+
+
+def intervals(table: pd.DataFrame, axis: str, line: float | None = None) -> Figure:
+    """Columns name, value, low and high, as dots with their intervals."""
+    figure, (ax,) = panels(1, 6.4, 1.0 + 0.26 * len(table))
+    for place, (name, value, low, high) in enumerate(table.to_numpy(object)):
+        ax.plot([low, high], [place, place], color=colour(name), linewidth=1.2)
+        ax.plot(value, place, "o", color=colour(name))
+    if line is not None:
+        ax.axvline(line, color=GREY, linewidth=0.8, linestyle="--")
+    ax.set_yticks(range(len(table)), table.iloc[:, 0])
+    ax.set(xlabel=axis, ylim=(len(table) - 0.5, -0.5))
+    return figure

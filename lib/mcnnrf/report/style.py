@@ -1,0 +1,55 @@
+"""One look for every figure, and one colour for each model."""
+
+import zlib
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+matplotlib.rcParams.update(
+    {
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "axes.unicode_minus": True,
+        "font.size": 9,
+        "legend.fontsize": 8,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a $ in a column name is a dollar sign
+    }
+)
+
+# Okabe and Ito's palette, then Paul Tol's; both suit colour-blind readers.
+COLOURS = {
+    "CNN-EEG": "#56B4E9",
+    "sCNN-EEG": "#0072B2",
+    "CNN-sMRI": "#44AA99",
+    "sCNN-sMRI": "#117733",
+    "MCNNcRF": "#E69F00",
+    "MCNNBA": "#CC79A7",
+    "MCNNBARF": "#332288",
+    "MCNNRF": "#D55E00",
+    "Stack": "#000000",
+    "EEG": "#0072B2",
+    "MRI": "#117733",
+    "Covariates + MRI": "#117733",
+    "Covariates + MRI + EEG": "#882255",
+}
+OTHER_COLOURS = ("#882255", "#999933", "#AA4499", "#6699CC", "#997700")
+GREY = "#777777"
+
+
+def colour(model: str) -> str:
+    """Baselines are grey; a model that you add gets a fixed colour from its name."""
+    if model.startswith(("Logistic-", "SVM-", "Forest-")) or model in ("Covariates", "Clinical"):
+        return GREY
+    return COLOURS.get(model, OTHER_COLOURS[zlib.crc32(model.encode()) % len(OTHER_COLOURS)])
+
+
+def panels(
+    count: int = 1, width: float = 4.2, height: float = 3.6, **options: bool
+) -> tuple[Figure, np.ndarray]:
+    """A figure with `count` axes in a row, each of the given size in inches."""
+    figure = Figure(figsize=(count * width, height), layout="constrained")
+    return figure, figure.subplots(1, count, squeeze=False, **options)[0]  # type: ignore[call-overload]

@@ -1,0 +1,75 @@
+"""Results laid out for reading, with the paper's own figures beside them."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from mcnnrf.evaluation.metrics import METRICS
+
+TITLES = {metric: metric.capitalize() for metric in METRICS} | {"auc": "AUC", "mcc": "MCC"}
+# All that the text of Liu et al. gives, in per cent. A * is derived from a stated difference.
+REPORTED = {
+    "sCNN-EEG": "accuracy 78.43*",
+    "sCNN-sMRI": "accuracy 85.84*, precision 75.97, MCC 51.35",
+    "MCNNcRF": "accuracy 62.93",
+    "MCNNBA": "accuracy 83.73",
+    "MCNNBARF": "accuracy 84.43",
+    "MCNNRF": "accuracy 94.75",
+}
+OTHER_METHODS = {
+    "3D-CNN-BRNN": "96.00*",
+    "MCAD": "94.07*",
+    "OLFG": "level with MCNNRF",
+    "CNN+ANN": "above MCNNRF",
+    "HMGD": "above MCNNRF",
+}
+THEIRS = (
+    "The values of Liu et al. are from other, private data; * marks one derived from their text."
+)
+
+
+def estimate(value: float, low: float, high: float, form: str = ".3f") -> str:
+    return f"{value:{form}} ({low:{form}} to {high:{form}})".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def metrics_table(
+    metrics: pd.DataFrame,
+    best_auc: Mapping[str, float] | None = None,
+    shown: Sequence[str] = METRICS,
+    reported: bool = True,
+) -> pd.DataFrame:
+    """A row per protocol and model; each cell is a value and its 95% interval."""
+    rows = []
+    for protocol, own in metrics.groupby("protocol", sort=False):
+        for model, found in own.set_index("metric").groupby("model", sort=False):
+            ends = found[["value", "ci_low", "ci_high"]]
+            row = {"Model": model, "Protocol": protocol}
+            row |= {TITLES[metric]: estimate(*ends.loc[metric]) for metric in shown}
+            rows.append(row | {"Liu et al. (%)": REPORTED.get(str(model), "")} if reported else row)
+    for source, value in (best_auc or {}).items():
+        name = "EEG and MRI" if source == "both" else source.upper()
+        rows.append({"Model": f"Best possible, {name}", "AUC": f"{value:.3f}"})
+    return pd.DataFrame(rows).fillna("")
+
+
+def published_table(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Table 5: accuracies as the paper quotes them, and ours."""
+    ours = metrics.query("metric == 'accuracy' and protocol == 'cv' and model == 'MCNNRF'")
+    here = estimate(*100 * ours[["value", "ci_low", "ci_high"]].iloc[0], form=".1f")
+    rows = [
+        (name, value, "other data, quoted by Liu et al.") for name, value in OTHER_METHODS.items()
+    ]
+    rows.append(("MCNNRF", REPORTED["MCNNRF"].split()[1], "private data of Liu et al."))
+    rows.append(("MCNNRF", here, "this cohort, cross-validated"))
+    return pd.DataFrame(rows, columns=["Method", "Accuracy (%)", "Source"])
+
+
+def ranking(metrics: pd.DataFrame, metric: str = "auc") -> str:
+    """The models in words, best first, by cross-validation."""
+    rows = metrics[(metrics["metric"] == metric) & (metrics["protocol"] == "cv")]
+    rows = rows.sort_values("value", ascending=False)
+    return ", ".join(f"{row.model} {row.value:.3f}" for row in rows.itertuples())
