@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,8 @@ def number_pattern(decimal: str, thousands: str) -> str:
     return f"^[+−-]?(?:{size}|inf|infinity)$"
 
 
+# Such as (1.5), <0.1 or 12 uV, but not a date, a version or 3T.
+NEARLY_A_NUMBER = r"[(<>~+−-]?\d+(?:[.,]\d+)?(?:[)%-]|[a-zµμ]{2,}\d?| \D+\d?)?$"
 NUMBER = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
 
 
@@ -51,13 +54,18 @@ def as_text(column: Any) -> pd.Series:
     return pd.Series([tidy(cell_text(cell)) or None for cell in cells], dtype="str")
 
 
+def unmarked(number: float) -> str:
+    """1.234 as 1234e-3, which reads the same under either decimal mark."""
+    sign, digits, exponent = Decimal(repr(number)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
 def as_arrow(column: Any) -> Any:
     """A column as floats or strings."""
     if isinstance(column, list):
         if all(isinstance(cell, int | float) or cell == "" for cell in column):
             return pa.array([None if cell == "" else float(cell) for cell in column], pa.float64())
-        # The exponent keeps a stored 1.234 from being read as thousands.
-        return pa.array([f"{c:.16e}" if isinstance(c, float) else str(c) for c in column])
+        return pa.array([unmarked(c) if isinstance(c, float) else str(c) for c in column])
     if column.type == pa.string():
         return column
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
@@ -119,14 +127,15 @@ def read_numbers(
 
 def refuse_stray_text(column: pd.Series, where: str, advice: str = "") -> None:
     """Stop at a column that was meant to be numbers; one of words or dates passes."""
-    cells = column.dropna().map(folded)
-    cells = cells[~cells.isin(MISSING)]
-    if cells.empty or cells.str.match(r"[(<>~+−-]?[\d.,]*\d[)-]?( ?[^\d\s]+\d?)?$").mean() < 0.3:
+    cells = column.dropna()
+    cells = cells[~cells.str.lower().isin(MISSING)]
+    fits = [cells.str.lower().str.match(pattern) for pattern in NUMBER.values()]
+    meant = fits[0] | fits[1] | cells.str.lower().str.match(NEARLY_A_NUMBER)
+    if cells.empty or meant.mean() < 0.3:
         return
-    fits = {mark: cells.str.match(pattern) for mark, pattern in NUMBER.items()}
-    best = max(fits.values(), key=sum)
+    best = max(fits, key=sum)
     if best.all():
-        value = cells[cells.str.contains("[.,]")].iloc[0]
+        value = max(cells, key=lambda cell: "," in cell or "." in cell)
         raise InputError(
             f"{where}: {value!r} in column {column.name!r} could have a decimal mark or a "
             'thousands separator. Set decimal = "." or decimal = "," in the study file, or save '

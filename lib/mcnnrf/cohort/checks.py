@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.describe import auc_standard_error, independent_counts
-from mcnnrf.cohort.names import examples, matching
+from mcnnrf.cohort.names import counted, examples, matching
 from mcnnrf.errors import InputError
 from mcnnrf.settings import Evaluation
 
@@ -61,42 +61,6 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         )
 
 
-def duplicate_rows(features: pd.DataFrame) -> list[list[str]]:
-    """Sets of ids whose rows are equal in more ways than chance explains."""
-    values = features.to_numpy()
-    rows: dict[int, list[int]] = {}
-    for position, row in enumerate(values):
-        rows.setdefault(hash(np.where(np.isnan(row), np.inf, row + 0.0).tobytes()), []).append(
-            position
-        )
-    found = []
-    for same in rows.values():
-        if len(same) > 1:
-            # One or two rounded features are often equal in strangers.
-            columns = np.flatnonzero(~np.isnan(values[same[0]]))[:500]
-            block = values[:, columns]
-            shares = (block == block[same[0]]).sum(axis=0) / (~np.isnan(block)).sum(axis=0)
-            if np.prod(shares) * len(values) ** 2 < 0.05:
-                found.append(list(features.index[same]))
-    return found
-
-
-def check_duplicates(
-    features: pd.DataFrame, groups: pd.Series, accepted: Sequence[str], modality: str
-) -> pd.Series:
-    """Stop at one recording under two people's ids. Returns the accepted ones as ties."""
-    sets = [ids for ids in duplicate_rows(features) if groups[ids].nunique() > 1]
-    if refused := [ids for ids in sets if not set(ids) & set(accepted)]:
-        named = "; ".join(examples(ids) for ids in refused[:10])
-        raise InputError(
-            f"These ids have the same {modality.upper()} features: {named}"
-            f"{f' (and {len(refused) - 10} more sets)' * (len(refused) > 10)}. A model would be "
-            "tested on a row that it was trained on. Remove the copy, or keep both on one side of "
-            f'every split with accept_duplicates = ["{refused[0][0]}"] in [participants].'
-        )
-    return pd.Series({one: number for number, ids in enumerate(sets) for one in ids}, dtype=int)
-
-
 def label_likeness(name: str, values: np.ndarray, labels: np.ndarray, tried: int) -> str | None:
     """How one of `tried` columns gives the label away, if it does so beyond any honest marker."""
     seen = ~np.isnan(values)
@@ -122,7 +86,7 @@ def label_likeness(name: str, values: np.ndarray, labels: np.ndarray, tried: int
     wrong_pairs = (1 - auc) * controls * patients
     orderings = math.lgamma(sizes.sum() + 1) - math.lgamma(controls + 1) - math.lgamma(patients + 1)
     luck = math.log(2 * tried) + math.pi * math.sqrt(2 * wrong_pairs / 3) - orderings
-    extreme = auc >= 0.99 or auc - 2 * auc_standard_error(auc, patients, controls) >= 0.95
+    extreme = auc - 3 * auc_standard_error(auc, patients, controls) >= 0.95
     if (extreme and luck < math.log(0.001)) or (auc >= 0.9 and DIAGNOSTIC.search(name.lower())):
         return f"alone it has an AUC of {auc:.3f}"
     return None
@@ -169,6 +133,15 @@ def check_label_copies(
     if not allowed:
         return []
     return [f"The study accepts {examples(allowed)}, which all but give away the diagnosis."]
+
+
+def one_sided_columns(features: pd.DataFrame, labels: pd.Series, modality: str) -> list[str]:
+    """A note on columns that a whole group lacks, as when its file spells a name differently."""
+    seen = features.notna().to_numpy()
+    both = seen[labels.to_numpy() == 0].any(axis=0) & seen[labels.to_numpy() == 1].any(axis=0)
+    names = features.columns[~both]
+    note = f"{counted(len(names), 'column')} with values in one group only: {examples(names)}."
+    return [f"{modality.upper()}: {note}"] if len(names) else []
 
 
 def check_missing_codes(features: pd.DataFrame, accepted: Sequence[str], section: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from mcnnrf.cohort.names import examples, folded
@@ -107,6 +108,7 @@ def read_text(path: Path, score: Score, encoding: str) -> Grid:
         body = [line for line in lines[above:] if not line.startswith("```")]
         content = "".join([*body, file.read(), "\n"]).encode()
 
+    named = len(header)
     # Some exports end either the header or the rows with one more separator.
     first = next(csv.reader(filter(str.strip, body), delimiter=separator), header)
     if len(first) == len(header) + 1 and not first[-1].strip():
@@ -140,7 +142,33 @@ def read_text(path: Path, score: Score, encoding: str) -> Grid:
             f"has {ragged[0].actual_columns:,}. Delete it if it is a note; otherwise look for a "
             "stray separator or quote, a decimal comma without quotes, or a file cut short."
         )
+    if b'"' in content and content.count(b"\n") > table.num_rows + 1:
+        check_quotes(path, table, separator)
+    if len(header) > named and table.columns[-1].null_count < table.num_rows:
+        raise InputError(f"{path} has more columns than names. Name each column in the header.")
     return Grid(header, table.columns, semicolons=separator == ";")
+
+
+def check_quotes(path: Path, table: pa.Table, separator: str) -> None:
+    """A quote that is never closed turns the rows below it into one cell."""
+    for column in table.columns:
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            start, _, below = cell.partition("\n")
+            if below.count(separator) >= table.num_columns - 1:
+                raise InputError(
+                    f"{path}: the quote before {start[:40]!r} is not closed on its line, and "
+                    "hides the rows below. Close it or delete it."
+                )
+
+
+def sheet_rows(book: Any, name: str, has_merges: bool) -> list[list[Any]]:
+    """A cell merged downwards, such as a family's id, counts for each row that it spans."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def read_workbook(path: Path, score: Score, sheet: str | None) -> Grid:
@@ -156,7 +184,7 @@ def read_workbook(path: Path, score: Score, sheet: str | None) -> Grid:
                     f"{path} has no sheet {sheet!r}. Its sheets are {examples(book.sheet_names)}."
                 )
         for name in names:
-            rows = book.get_sheet_by_name(name).to_python()
+            rows = sheet_rows(book, name, has_merges=path.suffix.lower() != ".ods")
             merits = [merit(row, score) for row in rows[:HEADER_ROWS]]
             if merits:
                 tables[name] = max(merits), rows[merits.index(max(merits)) :]

@@ -1,6 +1,7 @@
 """Tables indexed by id, and joined on nothing else."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcnnrf.cohort.names import examples, folded, value_key
+from mcnnrf.cohort.names import examples, folded, matching, value_key
 from mcnnrf.cohort.tables import read_table
 from mcnnrf.errors import InputError
 
 DEFAULT_ID = "participant_id"
 # What `mcnnrf features`, asegstats2table and aparcstats2table call their first column.
 ID_ALIASES = (DEFAULT_ID, "Measure:*", "?h.aparc*", "?h.BA*")
+# What pandas and R call a saved row number. In a file sorted by diagnosis it is the label.
+ROW_NUMBERS = ("Unnamed: *", "__index_level_?__", "index", "level_0", "row", "X", "...1")
 SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 READING = ("missing", "sheet", "encoding", "decimal")
 
@@ -63,15 +66,38 @@ def read_by_id(
     return table
 
 
-def merge_files(tables: Sequence[pd.DataFrame], where: str) -> pd.DataFrame:
-    """Join files that hold other columns, other people, or both; shared cells must agree."""
+def read_files(
+    files: Sequence[str | Path],
+    settings: Mapping[str, Any],
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Files that hold other columns, other people, or both, as one table by id."""
+    if len(files) == 1:
+        return read_by_id(Path(files[0]), settings, required, optional, numeric)
+    tables = [read_by_id(Path(f), settings, (), [*required, *optional], numeric) for f in files]
+    attrs = [table.attrs for table in tables]
+    where = " and ".join(map(str, files))
+    merged = merge_tables(tables, where, [*ROW_NUMBERS, *settings.get("exclude", ())])
+    if absent := [name for name in required if name not in merged]:
+        raise InputError(f"{where} have no column {examples(absent)}. Check its spelling.")
+    merged.attrs = {
+        "without_id": sum(one["without_id"] for one in attrs),
+        "value_labels": dict(ChainMap(*(one.get("value_labels", {}) for one in attrs))),
+    }
+    return merged
+
+
+def merge_tables(tables: Sequence[pd.DataFrame], where: str, unused: Sequence[str]) -> pd.DataFrame:
+    """Cells that two tables share must agree, unless their column is `unused`."""
     merged = tables[0]
     for table in tables[1:]:
         spelling = {folded(name): name for name in merged.columns}
-        table = table.rename(columns=lambda name: spelling.get(folded(name), name))  # noqa: B023
+        table = table.set_axis([spelling.get(folded(n), n) for n in table.columns], axis=1)
         people = merged.index.intersection(table.index)
         shared = merged.columns.intersection(table.columns)
-        for name in shared if len(people) else []:
+        for name in shared.difference(matching(shared, unused)) if len(people) else []:
             ours, theirs = merged.loc[people, name], table.loc[people, name]
             both = ours.notna() & theirs.notna()
             if ours.dtype == theirs.dtype == float:
@@ -86,7 +112,7 @@ def merge_files(tables: Sequence[pd.DataFrame], where: str) -> pd.DataFrame:
                 )
             if not agree.all():
                 raise InputError(
-                    f"{where}: two files give different values of {name!r} for "
+                    f"{where}: they give different values of {name!r} for "
                     f"{examples(people[both][~agree])}. Rename the column in one file if it "
                     "measures something else, or keep one row for each id."
                 )

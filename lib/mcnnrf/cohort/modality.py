@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mcnnrf.cohort.cells import refuse_stray_text
-from mcnnrf.cohort.ids import merge_files, read_by_id
+from mcnnrf.cohort.ids import ROW_NUMBERS, read_files
 from mcnnrf.cohort.names import chosen, counted, examples, matching, name_key
 from mcnnrf.cohort.volumes import icv_columns, is_icv, is_volume
 from mcnnrf.errors import InputError
-
-# What pandas and R call a saved row number. In a file sorted by diagnosis it is the label.
-ROW_NUMBERS = ("Unnamed: *", "__index_level_?__", "index", "level_0", "row", "X", "...1")
 
 
 def read_modality(files: Sequence[str | Path], recipe: Mapping[str, Any]) -> pd.DataFrame:
@@ -23,7 +20,7 @@ def read_modality(files: Sequence[str | Path], recipe: Mapping[str, Any]) -> pd.
     `recipe` is `cohort.recipe.get("eeg", {})` or the same for "mri". The names have no prefix.
     """
     where = ", ".join(map(str, files))
-    table = merge_files([read_by_id(Path(file), recipe) for file in files], where)
+    table = read_files(files, recipe)
     if "features" not in recipe:
         return transform(table, {"features": split_off_text(table, where)[0]}, where)
     return transform(table, recipe, where)
@@ -33,7 +30,7 @@ def split_off_text(table: pd.DataFrame, where: str) -> tuple[list[str], list[str
     """The names of the columns of numbers, and of those of words or dates."""
     words = list(table.columns[table.dtypes != np.dtype(float)])
     for name in words:
-        refuse_stray_text(table[name].astype("str"), where)
+        refuse_stray_text(table[name].astype("str"), where, " If it is no feature, `exclude` it.")
     return list(table.columns.difference(words, sort=False)), words
 
 
@@ -122,20 +119,22 @@ def plan_recipe(
     leave_out(list(lowest.index[lowest.isna()]), "being empty")
     leave_out(list(lowest.index[lowest == highest]), "being constant")
 
-    recipe = {name: settings[name] for name in ("id", "visit", "strip_id", "missing", "sheet")}
+    recipe = {
+        name: settings[name] for name in ("id", "visit", "strip_id", "missing", "sheet", "exclude")
+    }
     if icv := settings.get("icv"):
         found = icv_columns(everything) if icv is True else chosen(everything, [icv], "`icv`")
         if settings["volumes"] is None:
             volumes = [name for name in names if is_volume(name) and name not in found]
         else:
-            volumes = [n for n in chosen(names, settings["volumes"], "`volumes`") if n not in found]
+            chosen(everything, settings["volumes"], "`volumes`")
+            volumes = [name for name in matching(names, settings["volumes"]) if name not in found]
         if found and volumes:
             recipe |= {"icv": found[0], "volumes": volumes}
             names[:] = [name for name in names if name not in found]
             notes.append(
                 f"{counted(len(volumes), 'volume')} divided by intracranial volume ({found[0]!r}), "
-                "which is not itself a feature; "
-                f"{counted(len(names) - len(volumes), 'other column')} not divided."
+                "which is not itself a feature. Nothing else is divided."
             )
             if unknown := int(np.isnan(head_size(table, found[0], section)).sum()):
                 notes.append(

@@ -16,8 +16,8 @@ def folded(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for `participant_id`, `Participant ID` and `participant.id`."""
-    return re.sub(r"(?<=\w)[\s_.-]+(?=\w)", "", folded(name))
+    """Equal for `participant_id`, `Participant ID` and `participant.id`; not for 1.5 and 15."""
+    return re.sub(r"(?<=\w)[\s_.-]+(?=\w)", "", re.sub(r"(?<=\d)[\s_.-](?=\d)", "/", folded(name)))
 
 
 def value_key(value: str) -> str:

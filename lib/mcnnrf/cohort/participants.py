@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from mcnnrf.cohort.cells import MISSING, refuse_stray_text
-from mcnnrf.cohort.ids import read_by_id
+from mcnnrf.cohort.ids import read_by_id, read_files
 from mcnnrf.cohort.modality import numbers_of
-from mcnnrf.cohort.names import examples, folded, matching, suggestion, value_key
+from mcnnrf.cohort.names import chosen, examples, folded, matching, name_key, suggestion, value_key
 from mcnnrf.errors import InputError
 
 MAX_CATEGORIES = 30
@@ -23,6 +23,31 @@ USUAL = {
     "family": ("family_id", "famid"),
 }
 VISIT_ENDING = re.compile(r"(_ses-[a-z0-9]+|[_-](mr|v|visit|tp)\d\d?)$", re.IGNORECASE)
+
+
+def is_category(name: str, settings: Mapping[str, Any]) -> bool:
+    """Whether a column's numbers are only codes."""
+    roles = [settings[role] or "" for role in ("label", "site", *USUAL)]
+    return name_key(name) in map(
+        name_key, [*settings["categorical"], *roles, *USUAL["sex"], "site"]
+    )
+
+
+def read_participants(settings: Mapping[str, Any]) -> pd.DataFrame:
+    """The study's participants table, sorted by id so that row order changes no result."""
+    chosen(
+        settings["covariates"], settings["categorical"], "`categorical`, which lists covariates,"
+    )
+    named = [settings[role] for role in ("label", "site", *USUAL) if settings[role]]
+    table = read_files(
+        settings["file"],
+        settings,
+        required=[*named, *settings["covariates"]],
+        optional=["site", *(name for names in USUAL.values() for name in names)],
+        numeric=[name for name in settings["covariates"] if not is_category(name, settings)],
+    )
+    check_diagnoses_exist(table, settings)
+    return table.sort_index()
 
 
 def known(table: pd.DataFrame, name: str, settings: Mapping[str, Any]) -> pd.Series:
@@ -111,7 +136,7 @@ def tidy_covariates(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.Data
             columns[name] = table[name]
             continue
         cells = known(table, name, settings)
-        if name not in settings["categorical"] and name != settings["site"]:
+        if not is_category(name, settings):
             refuse_stray_text(
                 cells,
                 "[participants]",
@@ -161,7 +186,10 @@ def role_columns(table: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, 
     """The columns of site, sex, person and family: those named, or else those usually so called."""
     roles = {role: settings[role] for role in ("site", *USUAL) if settings[role]}
     for role, names in USUAL.items():
-        if found := [name for name in names if name in table]:
+        keys = set(map(name_key, names))
+        if found := [
+            n for n in (*settings["covariates"], *names) if n in table and name_key(n) in keys
+        ]:
             roles.setdefault(role, found[0])
     return roles
 
