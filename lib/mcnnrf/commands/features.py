@@ -71,7 +71,8 @@ def run(arguments: argparse.Namespace) -> None:
     if output.suffix.lower() not in (".csv", ".tsv") or output.is_dir():
         raise InputError(f"-o must name a .csv or .tsv file, not {output}.")
     quality_file = output.with_stem(f"{output.stem}_quality")
-    _refuse_overwriting(output, quality_file, getattr(arguments, "sheet", None))
+    inputs = arguments.path if arguments.modality == "mri" else [arguments.sheet]
+    _refuse_overwriting(output, quality_file, [path for path in inputs if path and path.exists()])
     output.parent.mkdir(parents=True, exist_ok=True)  # fails now, not after the last recording
 
     features, quality = (_eeg if arguments.modality == "eeg" else _mri)(arguments)
@@ -89,13 +90,13 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
 
-def _refuse_overwriting(output: Path, quality_file: Path, sheet: Path | None) -> None:
+def _refuse_overwriting(output: Path, quality_file: Path, inputs: list[Path]) -> None:
     """Replace nothing but this command's own earlier output, so that no input can be lost."""
     for path in (output, quality_file):
         if not path.exists() or not path.stat().st_size:
             continue
-        if sheet and sheet.exists() and path.samefile(sheet):
-            raise InputError(f"{path} is the sheet, and would be overwritten. Choose another -o.")
+        if any(map(path.samefile, inputs)):
+            raise InputError(f"{path} is an input, and would be overwritten. Choose another -o.")
         with path.open(encoding="utf-8", errors="replace") as file:
             header = file.readline().strip().replace("\t", ",").split(",")
         ours = header[0] == "participant_id" and (
@@ -119,6 +120,8 @@ def _eeg(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, pd.DataFrame]":
     given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(EegOptions)}
     options = EegOptions(**{name: value for name, value in given.items() if value is not None})
     features, quality = eeg_features(arguments.path, options, jobs=arguments.jobs)
+    if features.empty:
+        return features, quality
     values = features.iloc[:, 1:].to_numpy(dtype=float)
     # Five digits for values of 1 or more, four decimals below: far finer than their precision.
     scale = 10 ** (EEG_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1))))

@@ -13,19 +13,25 @@ from mcnnrf.cohort.eeg.spans import Span
 from mcnnrf.errors import InputError
 
 MAX_HOURS = 2
+MAX_HIGHPASS_HZ = 2
 TRANSITION_HZ = 5
 PIECE_EPOCHS = 150  # read five minutes at a time, so that a high rate needs little memory
 FLAT_UV = 0.5
 MUSCLE_FACTOR = 10
 
 
-def check_bandwidth(info: mne.Info, max_hz: float) -> None:
+def check_bandwidth(rate: float, highpass: float, lowpass: float, max_hz: float) -> None:
     """Refuse a recording that lacks frequencies which the others have."""
-    highest = min(info["lowpass"], info["sfreq"] / 2 - TRANSITION_HZ)
+    if highpass > MAX_HIGHPASS_HZ:
+        raise InputError(
+            f"Its high-pass at {highpass:g} Hz has removed the delta band. "
+            f"Export it with one at {MIN_HZ} Hz or below."
+        )
+    highest = min(lowpass, rate / 2 - TRANSITION_HZ)
     if highest < max_hz:
         advice = f"Pass --max-hz {int(highest)} for the whole cohort, or export" * (highest >= 20)
         raise InputError(
-            f"Sampled at {info['sfreq']:g} Hz with a low-pass at {info['lowpass']:g} Hz, it holds "
+            f"Sampled at {rate:g} Hz with a low-pass at {lowpass:g} Hz, it holds "
             f"frequencies up to {highest:g} Hz, and the features use {max_hz:g} Hz. "
             f"{advice or 'Export'} it with a wider band."
         )

@@ -9,17 +9,17 @@ from typing import Any
 
 import joblib
 import mne
-import mne_bids
 import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
 from mcnnrf.cohort.eeg import cleaning
-from mcnnrf.cohort.eeg.channels import CHANNELS, MIN_CHANNELS, match_channels, parse_label
+from mcnnrf.cohort.eeg.channels import CHANNELS, MIN_CHANNELS, match_channels
 from mcnnrf.cohort.eeg.features import EPOCH_SECONDS, epoch_features
 from mcnnrf.cohort.eeg.options import EegOptions
-from mcnnrf.cohort.eeg.recordings import Recording, find_recordings, in_bids_layout
-from mcnnrf.cohort.eeg.spans import Mark, Span, marks_of, usable_spans
+from mcnnrf.cohort.eeg.reading import Opened, open_recording
+from mcnnrf.cohort.eeg.recordings import Recording, find_recordings
+from mcnnrf.cohort.eeg.spans import Span, usable_spans
 from mcnnrf.errors import InputError
 
 QUALITY_COLUMNS = (
@@ -66,7 +66,7 @@ def eeg_features(
 def raw_features(raw: mne.io.BaseRaw, options: EegOptions | None = None) -> pd.Series:
     """The features of one recording that is already open; raises InputError if it is unusable."""
     with mne.use_log_level("error"):
-        return _measure(raw, marks_of(raw), (), options or EegOptions(), quality={})
+        return _measure(Opened.of(raw), (), options or EegOptions(), quality={})
 
 
 def _exit_with_parent(parent: int) -> None:
@@ -85,8 +85,7 @@ def _process(recording: Recording, options: EegOptions) -> tuple[pd.Series | Non
         return None, quality
     try:
         with mne.use_log_level("error"):
-            raw, marks = _open(recording.path)
-            features = _measure(raw, marks, recording.spans, options, quality)
+            features = _measure(open_recording(recording.path), recording.spans, options, quality)
     except InputError as error:
         return None, quality | {"reason": str(error)}
     except Exception as error:  # the readers raise almost anything on a damaged file
@@ -95,50 +94,25 @@ def _process(recording: Recording, options: EegOptions) -> tuple[pd.Series | Non
     return features, quality | {"included": True}
 
 
-def _open(path: Path) -> tuple[mne.io.BaseRaw, list[Mark]]:
-    settings: dict[str, Any] = {}
-    if path.suffix.lower() in (".edf", ".bdf"):
-        settings = {"encoding": "latin1"}  # reads any byte; the default refuses many exports
-    raw = mne.io.read_raw(path, **settings)
-    wanted = [label for label in raw.ch_names if parse_label(label)]
-    if settings and MIN_CHANNELS <= len(wanted) < len(raw.ch_names):
-        # Other signals in these files have rates and filters of their own, which MNE would
-        # otherwise report for the EEG too.
-        raw = mne.io.read_raw(path, include=wanted, exclude_after_unique=True, **settings)
-    marks = marks_of(raw)
-    if in_bids_layout(path):
-        described = mne_bids.read_raw_bids(
-            mne_bids.get_bids_path_from_fname(path, check=False),
-            extra_params=settings,
-            on_ch_mismatch="reorder",
-        )
-        marks += marks_of(described)
-        types = dict(zip(described.ch_names, described.get_channel_types(), strict=True))
-        other = {label: "misc" for label in raw.ch_names if types.get(label, "eeg") != "eeg"}
-        raw.set_channel_types(other, on_unit_change="ignore")
-        raw.info["bads"] = sorted({*raw.info["bads"], *described.info["bads"]} & {*raw.ch_names})
-    return raw, marks
-
-
 def _measure(
-    raw: mne.io.BaseRaw,
-    marks: Sequence[Mark],
+    opened: Opened,
     chosen: Sequence[Span],
     options: EegOptions,
     quality: dict[str, Any],
 ) -> pd.Series:
     """Fills in `quality` as it goes, so that a refused recording keeps what was learnt."""
+    raw, marks, highpass, lowpass = opened
     info = raw.info
     length = raw.n_times / info["sfreq"]
     quality.update(
         recorded_seconds=round(length, 1),
         sampling_hz=info["sfreq"],
-        highpass_hz=round(info["highpass"], 3),
-        lowpass_hz=round(info["lowpass"], 3),
+        highpass_hz=round(highpass, 3),
+        lowpass_hz=round(lowpass, 3),
     )
     eeg = [raw.ch_names[index] for index in mne.pick_types(info, eeg=True, exclude=())]
     labels, reference = match_channels(eeg, allow_mixed_reference=options.allow_mixed_reference)
-    cleaning.check_bandwidth(info, options.max_hz)
+    cleaning.check_bandwidth(info["sfreq"], highpass, lowpass, options.max_hz)
     spans = usable_spans(marks, length, options, chosen)
     epochs = cleaning.filtered_epochs(raw, labels, spans, options.max_hz)
     quality["selected_seconds"] = len(epochs) * EPOCH_SECONDS

@@ -7,17 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from mcnnrf.cohort.eeg.spans import Span
+from mcnnrf.cohort.tables import read_table
 from mcnnrf.errors import InputError
 
+_ALIASES = {"file": ("filename", "file name"), "participant_id": ("id", "participant", "subject")}
 _EDGES = {"start": "start", "onset": "start", "stop": "stop", "end": "stop"}
 _UNITS = {"s", "sec", "seconds", "time"}
 
 
 def read_sheet(path: Path) -> list[tuple[str, str, Span | None]]:
     """The file name, id and span, if any, of each row."""
-    from mcnnrf.cohort.tables import read_table
-
-    table = read_table(path, required=("file", "participant_id"))
+    table = read_table(path, required=tuple(_ALIASES), aliases=_ALIASES)
     edges = _span_columns(table, path)
     rows = []
     for row in table.astype(object).fillna("").astype(str).to_dict("records"):

@@ -1,0 +1,135 @@
+"""EEG features beside mne-features: time and agreement. With MCNNRF_DATA, also ds004504's AUC."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from mcnnrf.cohort.eeg import eeg_features
+from mcnnrf.cohort.eeg import features as ours
+
+EPOCH = ours.EPOCH_SECONDS * ours.RATE
+Features = dict[str, np.ndarray]
+
+
+def simulated(seconds: int) -> np.ndarray:
+    """19 channels of 1/f noise from 1.5 to 39 Hz: mne-features cannot limit most to a band."""
+    hz = np.fft.rfftfreq(seconds * ours.RATE, 1 / ours.RATE)
+    noise = np.random.default_rng(0).normal(size=(19, seconds * ours.RATE))
+    gain = np.where((hz >= 1.5) & (hz <= 39), 20 / np.sqrt(np.maximum(hz, 1)), 0)
+    return np.fft.irfft(np.fft.rfft(noise) * gain)
+
+
+def with_mcnnrf(signal: np.ndarray) -> Features:
+    """Also computes ratios, the aperiodic fit and dominant frequency, unlike the other."""
+    epochs = signal.reshape(len(signal), -1, EPOCH).swapaxes(0, 1)
+    power = np.abs(ours.in_blocks(ours.fourier(epochs, 40))) ** 2
+    return ours.channel_features(power, ours.frequencies(40))
+
+
+def with_mne_features(signal: np.ndarray) -> Features:
+    """The same blocks, windows and bands, converted to our units.
+
+    Its spectral slope is left out: in version 0.3.2 that raises an error under NumPy 2.4.
+    """
+    from mne_features import univariate
+
+    psd = {"psd_params": {"welch_n_fft": EPOCH, "welch_n_per_seg": EPOCH, "welch_n_overlap": 0}}
+    bands = np.array([(low, high - ours.STEP_HZ / 2) for low, high in ours.BANDS.values()])
+    blocks = []
+    for block in np.split(signal, signal.shape[1] // (EPOCH * ours.BLOCK_EPOCHS), axis=1):
+        given = (ours.RATE, block)
+        row = {}
+        for name, relative in {"logpower": False, "relpower": True}.items():
+            power = univariate.compute_pow_freq_bands(*given, bands, normalize=relative, **psd)
+            power = power.reshape(len(block), -1).T * (1 if relative else ours.STEP_HZ)
+            row |= {f"{name}_{b}": np.log10(p) for b, p in zip(ours.BANDS, power, strict=True)}
+        bits = univariate.compute_spect_entropy(*given, **psd)
+        second = univariate.compute_hjorth_mobility_spect(*given, normalize=True, **psd)
+        fourth = univariate.compute_hjorth_complexity_spect(*given, normalize=True, **psd)
+        row["spectral_entropy"] = bits / np.log2(len(ours.frequencies(40)))
+        row["hjorth_mobility"], row["hjorth_complexity"] = np.sqrt(second), np.sqrt(fourth) / second
+        blocks.append(row)
+    return {name: np.mean([row[name] for row in blocks], axis=0) for name in blocks[0]}
+
+
+def cpu_ms(function: Callable[[np.ndarray], Features], signal: np.ndarray) -> float:
+    times = []
+    for _ in range(5):
+        start = time.process_time()
+        function(signal)
+        times.append(time.process_time() - start)
+    return 1000 * min(times)
+
+
+def speed_and_agreement() -> None:
+    print("| Recording | mne-features, ms | mcnnrf, ms | Faster by |")
+    print("|---|---|---|---|")
+    for minutes in (1, 20):
+        signal = simulated(60 * minutes)
+        own = cpu_ms(with_mcnnrf, signal)
+        other = cpu_ms(with_mne_features, signal)
+        print(f"| {minutes} min | {other:.0f} | {own:.1f} | {other / own:.1f}× |")
+    mine, theirs = with_mcnnrf(signal), with_mne_features(signal)
+    gaps = pd.Series({name: np.abs(mine[name] - theirs[name]).max() for name in theirs})
+    print("\n| Features | Largest difference |\n|---|---|")
+    for family, gap in gaps.groupby(lambda name: name.split("_")[0], sort=False).max().items():
+        print(f"| {family} | {gap:.1g} |")
+    if gaps.max() > 0.05:
+        raise SystemExit("The two libraries disagree.")
+
+
+def repeated_auc(features: np.ndarray, patient: np.ndarray) -> list[float]:
+    """Ten repeats of ten folds; the penalty is chosen on each fold's training people."""
+    model = make_pipeline(
+        SimpleImputer(),
+        StandardScaler(),
+        LogisticRegression(solver="liblinear", dual=True, max_iter=10_000, random_state=0),
+    )
+    penalties = {"logisticregression__C": np.logspace(-4, 0, 5)}
+    tuned = GridSearchCV(model, penalties, scoring="neg_log_loss", cv=5)
+    scores = []
+    for repeat in range(10):
+        folds = StratifiedKFold(10, shuffle=True, random_state=repeat)
+        predicted = cross_val_predict(tuned, features, patient, cv=folds, method="predict_proba")
+        scores.append(roc_auc_score(patient, predicted[:, 1]))
+    return scores
+
+
+def ds004504(folder: Path) -> None:
+    start = time.process_time()
+    table, _ = eeg_features(folder, jobs=1)
+    print(f"\nds004504: {len(table)} recordings in {time.process_time() - start:.1f} s of CPU.")
+    groups = pd.read_csv(folder / "participants.tsv", sep="\t", index_col=0)["Group"]
+    table = table.set_index("participant_id")
+    table = table[groups[table.index].isin(["A", "C"])]
+    patient = (groups[table.index] == "A").to_numpy()
+    print(f"\n| {patient.sum()} patients, {(~patient).sum()} controls | Features | AUC | Repeats |")
+    print("|---|---|---|---|")
+    for name, columns in {"All": table, "Relative power": table.filter(like="relpower")}.items():
+        auc = repeated_auc(columns.to_numpy(), patient)
+        print(
+            f"| {name} | {columns.shape[1]:,} | {np.mean(auc):.3f} "
+            f"| {min(auc):.3f} to {max(auc):.3f} |"
+        )
+
+
+def main() -> None:
+    with threadpool_limits(1):
+        speed_and_agreement()
+        if folder := os.environ.get("MCNNRF_DATA"):
+            ds004504(Path(folder) / "ds004504")
+
+
+if __name__ == "__main__":
+    main()
