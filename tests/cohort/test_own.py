@@ -155,6 +155,19 @@ def test_a_column_that_one_group_lacks_is_pointed_out(clinic):
     assert "EEG: 1 column with values in one group only: 'alpha_2'." in clinic.load().notes
 
 
+def test_numbers_among_many_words_are_not_dropped(clinic):
+    clinic.eeg["peak"] = ["not done"] * 50 + list(range(10))
+    with pytest.raises(InputError, match="row '001' has 'not done'"):
+        clinic.load()
+
+
+def test_volumes_survive_an_empty_column_of_head_size(clinic):
+    clinic.mri["eTIV"] = np.nan
+    cohort = clinic.load()
+    np.testing.assert_array_equal(cohort.block("mri"), clinic.mri.drop(columns="eTIV"))
+    assert "not divided by head size" in " ".join(cohort.notes)
+
+
 def test_a_study_needs_no_covariates(clinic):
     clinic.participants = clinic.participants[["group"]]
     cohort = clinic.load(participants={"covariates": []})

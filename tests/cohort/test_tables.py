@@ -151,6 +151,12 @@ def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
     assert read_table(tmp_path / "t.xlsx")["family"].fillna("").tolist() == ["F1", "F1", ""]
 
 
+@pytest.mark.parametrize("ids", [range(7, 9), [7, 9], ["07", "08"]])
+def test_a_parquet_index_can_be_the_id(ids, tmp_path):
+    pd.DataFrame({"a": [1, 2]}, pd.Index(ids, name="id")).to_parquet(tmp_path / "t.parquet")
+    assert list(read_table(tmp_path / "t.parquet", required=["id"])["id"]) == list(map(str, ids))
+
+
 def test_two_likely_sheets_need_a_choice(tmp_path):
     path = workbook(tmp_path / "t.xlsx", EEG=[["id", "a"], [1, 2]], MRI=[["id", "b"], [1, 3]])
     assert read_table(path, required=["id"], sheet="mri")["b"][0] == 3

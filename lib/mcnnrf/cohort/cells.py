@@ -30,7 +30,7 @@ MISSING: tuple[str, ...] = (
     "?",
     "missing",
 )
-MISSING += ("#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
+MISSING += ("unknown", "#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
 GAPS = " \u00a0\u202f'’"  # what else may stand between thousands
 
 
@@ -131,7 +131,7 @@ def refuse_stray_text(column: pd.Series, where: str, advice: str = "") -> None:
     cells = cells[~cells.str.lower().isin(MISSING)]
     fits = [cells.str.lower().str.match(pattern) for pattern in NUMBER.values()]
     meant = fits[0] | fits[1] | cells.str.lower().str.match(NEARLY_A_NUMBER)
-    if cells.empty or meant.mean() < 0.3:
+    if cells.empty or max(meant.mean(), meant[~cells.duplicated()].mean()) < 0.3:
         return
     best = max(fits, key=sum)
     if best.all():

@@ -211,11 +211,16 @@ def read_spss(path: Path) -> Grid:
 
 
 def read_parquet(path: Path) -> Grid:
-    import pyarrow.parquet
+    from pyarrow import parquet
 
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with parquet.ParquetFile(path) as file:
         check_width(path, file.metadata.num_columns)
         table = file.read()
+    # pandas stores an index of consecutive numbers as its ends alone.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] not in (None, *table.column_names):
+            ids = range(index["start"], index["stop"], index["step"])
+            table = table.append_column(index["name"], pa.array(ids))
     return Grid(table.column_names, table.columns)
 
 

@@ -124,6 +124,7 @@ def plan_recipe(
     }
     if icv := settings.get("icv"):
         found = icv_columns(everything) if icv is True else chosen(everything, [icv], "`icv`")
+        found = [name for name in found if table[name].notna().any()]
         if settings["volumes"] is None:
             volumes = [name for name in names if is_volume(name) and name not in found]
         else:
@@ -146,7 +147,9 @@ def plan_recipe(
                 'Name it, as in icv = "eTIV".'
             )
         elif volumes:
-            notes.append("volumes are used as given: no column of intracranial volume was found.")
+            notes.append(
+                "volumes are not divided by head size: its files hold no intracranial volume."
+            )
         elif found:
             notes.append("no column is named like a volume, so none was divided by head size.")
     if not names:

@@ -27,6 +27,7 @@ def load_own(study: Study) -> Cohort:
     everyone = participants.read_participants(settings)
     notes = review_reading(everyone, settings, "participants")
     labels = participants.code_labels(everyone, settings).dropna().astype(int).rename("label")
+    everyone.attrs, labels.attrs = {}, {}
     checks.check_size(len(labels), 1)
     diagnoses = participants.known(everyone, settings["label"], settings).drop(labels.index)
     reasons = dict(diagnoses.isna().map({True: NO_DIAGNOSIS, False: OTHER_DIAGNOSIS}))
