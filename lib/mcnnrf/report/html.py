@@ -1,0 +1,129 @@
+"""One self-contained page for a clinician, made from a run's `figures` folder alone."""
+
+import base64
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mcnnrf.errors import InputError
+from mcnnrf.files import write_text
+from mcnnrf.report import methods
+from mcnnrf.report.limits import limits
+from mcnnrf.report.tripod import checklist
+
+OWN = {
+    "Cohort": "Who was studied, who was left out, and how much is missing. The results apply to "
+    "people like these.",
+    "Added value": "Does a model that sees EEG tell patients from controls better than the same "
+    "model without it? One comparison, fixed beforehand, gives the verdict; the rest is context.",
+    "Clinical use": "What the model's answers would mean in a clinic: how many patients it finds, "
+    "how many controls it alarms, and whether its probabilities can be taken at face value.",
+    "Validity": "Could the result come from chance, or from something other than the disease, "
+    "such as age or the recording site? These checks look for such explanations.",
+    "Final model": "The model that was fitted on everyone and saved, and the measurements it "
+    "relies on. A measurement that helps to predict need not be a cause of the disease.",
+}
+REPLICATION = {
+    "Overview": "The sections from here on repeat the study of Liu et al. (2025) on this cohort, "
+    "with their neural networks. The verdict does not depend on them.",
+    "Feature selection": "Each modality is cut down to its most informative measurements before "
+    "a network sees it. Those chosen again and again are the more trustworthy.",
+    "Unimodal models": "How well the paper's networks tell patients from controls with EEG alone, "
+    "and with MRI alone.",
+    "Fusion": "How well the paper's four ways of combining EEG with MRI do. MCNNRF is the one "
+    "that it proposes.",
+    "Robustness": "How much the results move when the same people are split afresh and the "
+    "networks are trained again.",
+    "Design claims": "The paper gives reasons for several details of its network. Each is changed "
+    "in turn, to see whether it matters in this cohort.",
+}
+FURTHER = "An analysis that this study added to the standard ones."
+SUMMARY = ("verdict", "performance", "added_value")
+# The tables' own sections are left out: they can hold parts of ids.
+SETTINGS = ("simulation", "evaluation", "selection", "network", "analysis", "final_model")
+ESTIMATE = re.compile(r"(\S+) (\(\S+ to \S+\))")
+SCREEN_PIXELS_PER_DOT = 0.7
+
+
+def write_report(figures: Path, path: Path) -> None:
+    """Write the report of the run whose tables, figures and record are in `figures`."""
+    contents, record = (_read(figures / name) for name in ("contents.json", "record.json"))
+    entries = {name: _entry(figures, name, entry) for name, entry in contents.items()}
+    done = {entry["section"] for entry in entries.values()}
+    environment = Environment(
+        loader=PackageLoader("mcnnrf.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["css_text"] = _css_text
+    page = environment.get_template("report.html.j2").render(
+        record=record,
+        summary={name: entries.get(name) for name in SUMMARY},
+        warnings=[e for name, e in entries.items() if e.get("warning") and name not in SUMMARY],
+        participants=methods.participants(record),
+        sections=_sections(entries),
+        limits=limits(record),
+        methods=methods.paragraphs(record, done),
+        references=methods.REFERENCES,
+        checklist=checklist(record, done),
+        settings={k: _listed(record["settings"][k]) for k in SETTINGS if record["settings"].get(k)},
+    )
+    write_text(path, page)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Give the `figures` folder of a finished run.")
+    return json.loads(path.read_text("utf-8"))
+
+
+def _entry(figures: Path, name: str, entry: dict[str, Any]) -> dict[str, Any]:
+    entry = entry | {"name": name}
+    if entry["kind"] == "figure":
+        image = (figures / f"{name}.png").read_bytes()
+        dots = int.from_bytes(image[16:20])  # where a PNG states its width
+        entry["width"] = round(dots * SCREEN_PIXELS_PER_DOT)
+        entry["png"] = base64.b64encode(image).decode()
+    elif entry["kind"] == "table":
+        entry["rows"] = [[_value_and_interval(cell) for cell in row] for row in entry["rows"]]
+    return entry
+
+
+def _value_and_interval(cell: str) -> tuple[str, ...]:
+    """Apart, so that an interval can go below its value and six metrics fit a sheet of A4."""
+    found = ESTIMATE.fullmatch(cell)
+    return found.groups() if found else (cell, "")
+
+
+def _sections(entries: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    introductions = OWN | REPLICATION
+    held: dict[str, list] = {title: [] for title in introductions}
+    for name, entry in entries.items():
+        if name == "exclusion_flow":
+            held["Cohort"].insert(0, entry)
+        elif name not in SUMMARY:
+            held.setdefault(entry["section"] or "Results", []).append(entry)
+    return [
+        {
+            "title": title,
+            "introduction": introductions.get(title, FURTHER),
+            "replication": title in REPLICATION,
+            "entries": own,
+        }
+        for title, own in held.items()
+        if own or title == "Cohort"
+    ]
+
+
+def _listed(settings: dict[str, Any]) -> str:
+    return "; ".join(f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items())
+
+
+def _css_text(text: str) -> str:
+    """Every character as its code, so that none can end a style sheet's string."""
+    return "".join(f"\\{ord(character):06x}" for character in text)

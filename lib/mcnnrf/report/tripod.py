@@ -1,0 +1,72 @@
+"""Which items of the TRIPOD+AI checklist (Collins et al., BMJ 2024;385:e078378) a report covers."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+
+class Item(NamedTuple):
+    number: str
+    topic: str
+    """In our own words; authors should fill in the published checklist."""
+    where: str = ""
+    """The section of the report that covers it."""
+    authors: str = ""
+    """What the authors must still add."""
+
+
+ITEMS = (
+    Item("1, 2", "Title and abstract"),
+    Item("3a–c", "Clinical background, intended use and users, known health inequalities"),
+    Item("4", "Aims"),
+    Item("5a, 5b", "Where the data come from, and when they were collected"),
+    Item("6a–c", "Setting, who was eligible, treatments"),
+    Item(
+        "7", "Preparing the data", "Cohort", "How recordings and scans were processed and checked"
+    ),
+    Item("8a–c", "How the diagnosis was made, by whom, and whether blind to EEG and MRI"),
+    Item("9a", "Choice of predictors", "Methods", "Why these features were the candidates"),
+    Item("9b, 9c", "How, when and by whom EEG, MRI and covariates were measured"),
+    Item("10", "Why this many people, and whether they are enough"),
+    Item("11", "Missing data", "Methods", "Why values are missing"),
+    Item("12a–c", "Splits, handling of predictors, models, tuning, internal validation", "Methods"),
+    Item("12d", "How differences between sites were handled", "Validity"),
+    Item("12e", "Measures of performance, and how models were compared", "Methods"),
+    Item("12f, 12g", "External validation, if any: updating the model and computing predictions"),
+    Item("13", "Unequal group sizes", "Methods"),
+    Item("14", "Steps taken to make the model fair, and why"),
+    Item(
+        "15", "The model's output and its cut-offs", "Methods", "Why the cut-off suits the clinic"
+    ),
+    Item("16", "How any external data differ from these"),
+    Item("17", "Ethical approval and consent"),
+    Item("18a–e", "Funding, conflicts of interest, protocol, registration, access to the data"),
+    Item(
+        "18f", "Access to the code", "Versions and checksums", "Where to get it and the study file"
+    ),
+    Item("19", "Involvement of patients and the public"),
+    Item("20a", "Flow of participants", "Cohort", "Anyone excluded before the tables were made"),
+    Item("20b", "Who the participants are", "Cohort", "Dates, treatments, a breakdown by site"),
+    Item("20c", "External validation, if any: its participants beside these"),
+    Item("21", "Numbers in each analysis", "Cohort", "Numbers in any further analysis"),
+    Item(
+        "22", "The full model", "Final model", "How others can get the saved model, on what terms"
+    ),
+    Item("23a", "Performance with intervals", "Added value", "Any key subgroup not under Validity"),
+    Item("23b", "Performance by site", "Validity"),
+    Item("24", "External validation, if any: results of updating the model"),
+    Item("25", "Interpretation", "Verdict", "Its place among earlier studies; fairness"),
+    Item("26", "Limitations", "Limits", "Those of this cohort's recruitment and measurements"),
+    Item("27a–c", "Poor or absent inputs in practice, the skill that users need, next steps"),
+)
+BY_SITE = ("12d", "23b")
+ALWAYS = ("Cohort", "Methods", "Limits", "Versions and checksums")
+
+
+def checklist(record: Mapping[str, Any], sections: Collection[str]) -> list[Item]:
+    """Every item; one that this run does not cover has no `where`."""
+    present = {*sections, *ALWAYS} | ({"Verdict"} if "Added value" in sections else set())
+    skipped = BY_SITE if record["cohort"]["sites"] < 2 else ()
+    return [
+        item if item.where in present and item.number not in skipped else Item(*item[:2])
+        for item in ITEMS
+    ]
