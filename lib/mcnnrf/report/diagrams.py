@@ -131,8 +131,8 @@ def whole_model(width: int = 64, filters: int = 8) -> Figure:
         )
         column = [sketch.box(x, 0.25 + 0.63 * at, step, tint, 2.3) for at, step in enumerate(steps)]
         sketch.chain(*column, fused)
-    steps = (f"Flatten\n{n * 4 * channels}", *(f"Dense {count}\ntanh" for count in HEAD))
-    row = [sketch.box(0.6 + 1.2 * at, 3.65, step, width=0.9) for at, step in enumerate(steps)]
+    head = (f"Flatten\n{n * 4 * channels}", *(f"Dense {count}\ntanh" for count in HEAD))
+    row = [sketch.box(0.6 + 1.2 * at, 3.65, step, width=0.9) for at, step in enumerate(head)]
     trainer = sketch.box(5.65, 3.65, "Dropout 0.5, sigmoid\n(trains the network)", width=1.4)
     sketch.chain(fused, *row, trainer)
     stacked = sketch.box(3.0, 4.3, f"The three hidden layers, stacked\n{sum(HEAD)}", FUSED, 3.3)

@@ -11,6 +11,8 @@ FEW_PEOPLE = 100
 def limits(record: Mapping[str, Any]) -> list[str]:
     cohort, analysis = record["cohort"], record["settings"]["analysis"]
     found = [record["caveat"].rstrip(".") + "."] if record["caveat"] else []
+    if "simulation" in record["settings"]:
+        found = ["These people are simulated, so the results say nothing about real patients."]
     found += [
         "Every estimate comes from splitting this one cohort. Performance at another hospital, "
         "with other machines and other patients, is unknown until it is tested there.",
