@@ -116,7 +116,7 @@ class SVMBaseline(Baseline):
         best = int(np.argmax(fits))
         self.gamma_, self.C_ = self.GRID[best]
         dual, intercept = _svm(kernels[self.gamma_], labels, self.C_)
-        spread = held_out[best].std() + 1e-12
+        spread = max(held_out[best].std(), 1e-3)
         platt = LogisticRegression(solver="newton-cholesky")
         platt.fit(held_out[best, :, None] / spread, labels, balanced_weights(labels))
         slope = max(platt.coef_.item(), 1e-3) / spread  # calibration may not reverse the ranking
