@@ -2,10 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mcnnrf.errors import InputError
 from mcnnrf.evaluation.metrics import corrected_error, fold_aucs
+
+FLOOR = 1.0
 
 
 class Gain(NamedTuple):
@@ -16,14 +20,40 @@ class Gain(NamedTuple):
     """Two-sided, so it is below 0.05 exactly when the 95% interval leaves out 0."""
 
 
+def standard_error(gains: np.ndarray, people: float) -> float:
+    """Of the mean of repeats × folds of gains. More repeats cannot shrink it to nothing.
+
+    Two models that happen to rank this cohort alike have gains that do not vary at all, so the
+    floor adds about what one more person could change.
+    """
+    return float(np.hypot(corrected_error(gains, gains.shape[1]), FLOOR / people))
+
+
 def compare(predictions: pd.DataFrame, better: str, than: str) -> Gain:
-    """The AUC of model `better` minus that of `than`, from one protocol and condition."""
-    aucs = fold_aucs(predictions[predictions["model"].isin([better, than])])
+    """The AUC of model `better` minus that of `than`, over one cross-validation."""
+    for model in (better, than):
+        if not predictions["model"].eq(model).any():
+            raise InputError(f"There are no predictions of a model named {model!r}.")
+    rows = predictions[predictions["model"].isin([better, than])]
+    for column in rows.columns.intersection(["protocol", "condition"]):
+        if rows[column].nunique() > 1:
+            raise InputError(f"Select one {column} first; got {', '.join(rows[column].unique())}.")
+    tested = rows.groupby(["repeat", "fold", "group", "label", "model"], observed=True).size()
+    if tested.unstack("model", fill_value=0).diff(axis=1).abs().max(axis=None) > 0:
+        raise InputError(f"{better} and {than} must be tested on the same people in each fold.")
+    aucs = fold_aucs(rows)
     gains = (aucs[better] - aucs[than]).unstack("fold").to_numpy()
-    gain, error = float(gains.mean()), max(corrected_error(gains, gains.shape[1]), 1e-12)
-    t = stats.t(gains.size - 1)
+    if gains.shape[1] < 2 or np.isnan(gains).any():
+        raise InputError(
+            "Comparing models needs cross-validation: at least 2 folds in every repeat, each "
+            "with a patient and a control."
+        )
+    # The size of a balanced cohort of unrelated people that would be as informative.
+    people = 4 / (1 / rows.groupby("label")["group"].nunique()).sum()
+    gain, error, t = float(gains.mean()), standard_error(gains, people), stats.t(gains.size - 1)
     half = float(t.ppf(0.975)) * error
-    return Gain(gain, gain - half, gain + half, float(2 * t.sf(abs(gain) / error)))
+    p_value = float(2 * t.sf(abs(gain) / error))
+    return Gain(gain, max(gain - half, -1.0), min(gain + half, 1.0), p_value)
 
 
 def verdict(

@@ -20,6 +20,7 @@ EEG, MRI, CROSS = BLOCKS.index("eeg"), BLOCKS.index("mri"), len(BLOCKS)
 FACTORS = 3  # principal components of each modality whose products may enter
 CROSS_CUT = 2.0  # the z-score that such a product must pass
 CROSS_DOUBT = 1.0  # standard errors taken off the cross-modal score's held-out effect
+LARGE = 500  # with more people and features than this, clusters beside families cost too much
 PRIOR_PEOPLE = 50  # the combiner leans towards independent scores as if from this many people
 
 
@@ -159,7 +160,12 @@ def _block_rule(
     rules = []
     if "families" in using and len(families) > 1:
         rules.append(_by_family(Z, families, target))
-    if "clusters" in using and len(clusters := cluster_families(Z, basis.axes)) > 1:
+    redundant = bool(rules) and min(Z.shape) > LARGE
+    if (
+        "clusters" in using
+        and not redundant
+        and len(clusters := cluster_families(Z, basis.axes)) > 1
+    ):
         rules.append(_by_family(Z, clusters, target))
     if "sparse" in using and Z.shape[1] >= 5:
         rules.append(blend(learners.sparse(Z, basis, target), target, likelihood(0.5)))
