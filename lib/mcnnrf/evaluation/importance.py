@@ -1,0 +1,68 @@
+"""Which features, families and modalities tell apart people whom the model has not seen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcnnrf.models.columns import BLOCKS
+from mcnnrf.models.families import OTHER, SMALLEST, find_families
+from mcnnrf.saved.export import learned
+
+TOP = 20
+
+
+def held_out_importance(model: Any, X: pd.DataFrame, y: np.ndarray) -> dict[str, Any]:
+    """For `inspect`: each feature's share of the log-odds, in test patients minus test controls.
+
+    A feature that only fitted noise helps as often as it harms, and averages about zero. For
+    Stack, the values add up to the whole gap in log-odds between the two groups.
+    """
+    found = learned(model)
+    shares = found.form.explain(X[found.names].to_numpy(float))[1]
+    gap = pd.Series(shares[y == 1].mean(axis=0) - shares[y == 0].mean(axis=0), found.names)
+    return {"importance": gap.reindex(X.columns, fill_value=0.0).tolist()}
+
+
+def by_fold(
+    diagnostics: pd.DataFrame, features: Sequence[str], used: Sequence[str]
+) -> pd.DataFrame:
+    """A row for each feature in `used` and a column per fold; `features` are the cohort's."""
+    return pd.DataFrame(np.transpose(diagnostics["importance"].tolist()), features).loc[list(used)]
+
+
+def modality_of(features: Sequence[str]) -> dict[str, str]:
+    return {name: name.partition(":")[0] for name in features}
+
+
+def family_of(features: Sequence[str]) -> dict[str, str]:
+    """As in `eeg:relpower_theta`. A few features that fit no family stand for themselves."""
+    found = {}
+    for modality in BLOCKS:
+        names = [name for name in features if name.startswith(f"{modality}:")]
+        families = find_families(names)
+        few = families.count(OTHER) < SMALLEST
+        for name, family in zip(names, families, strict=True):
+            found[name] = name if few and family == OTHER else f"{modality}:{family}"
+    return found
+
+
+def ranked(folds: pd.DataFrame, groups: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Importance and its stability, highest first, for features or summed within their `groups`.
+
+    `low` and `high` span the middle 80% of folds; `helps` is the share of folds above zero, and
+    `in_top` that in which it is above zero and among the first 20.
+    """
+    sums = folds if groups is None else folds.groupby(dict(groups)).sum()
+    low, high = np.quantile(sums, [0.1, 0.9], axis=1)
+    table = pd.DataFrame(
+        {
+            "importance": sums.mean(axis=1),
+            "low": low,
+            "high": high,
+            "helps": (sums > 0).mean(axis=1),
+            "in_top": ((sums.rank(ascending=False) <= TOP) & (sums > 0)).mean(axis=1),
+        }
+    )
+    return table.sort_values("importance", ascending=False, kind="stable").reset_index(names="name")

@@ -1,0 +1,73 @@
+"""What a model file says in words. These names are format 1: add to them only in a new format."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+
+Block = Literal["eeg", "mri", "covariate"]
+Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]  # safe to print in a terminal
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Reading(Part):
+    """How the study read a table."""
+
+    id: str | None = None
+    visit: str | None = None
+    strip_id: list[str] = []
+    missing: dict[str, list[str]] = {}
+    sheet: str | None = None
+
+
+class Table(Reading):
+    """How one modality's table becomes features."""
+
+    features: list[str] = Field(min_length=1)
+    families: list[str]
+    exclude: list[str] = []
+    icv: str = ""
+    volumes: list[str] = []
+    log: list[str] = []
+
+    @model_validator(mode="after")
+    def has_a_family_each(self) -> Self:
+        if not len(self.families) == len(self.features) == len(set(self.features)):
+            raise ValueError("each feature must be listed once, with its family")
+        return self
+
+
+class Participants(Reading):
+    label: str = "group"
+    positive: list[str] = ["patient"]
+    negative: list[str] = ["control"]
+    covariates: dict[str, list[str]] = {}
+
+
+class Layout(Part):
+    """The shape of one of the paper's models."""
+
+    width: int = Field(ge=4, le=1024, multiple_of=4)
+    filters: PositiveInt
+    multi_pooling: bool
+    fusion: Literal["concatenation", "bimodal", "joint"] | None
+    activation: Literal["sigmoid", "softmax"] = "sigmoid"
+    crossed: bool = True
+    classifier: Literal["dense", "forest"]
+
+
+class Description(Part):
+    name: Line
+    mcnnrf: Line
+    caveat: Line
+    credit: Line
+    group_names: tuple[Line, Line]
+    """Controls, then patients; `trained_on` counts their records."""
+    trained_on: tuple[int, int]
+    tables: dict[Block, Table] = Field(min_length=1)
+    """Their features, in this order, are the model's inputs."""
+    participants: Participants
+    network: Layout | None
+    """None for Stack."""

@@ -1,0 +1,169 @@
+"""From a fitted estimator to the named arrays of format 1, leaving the training rows behind."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+from sklearn.utils.validation import check_is_fitted
+
+from mcnnrf import files
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.names import examples
+from mcnnrf.cohort.participants import levels_of
+from mcnnrf.errors import InputError
+from mcnnrf.models import MCNN, Stack
+from mcnnrf.models.columns import BLOCKS
+from mcnnrf.models.families import find_families
+from mcnnrf.models.scaling import CLIP, fit_scaling
+from mcnnrf.prepare.low_rank import fit_loadings
+from mcnnrf.report.text import one_line
+from mcnnrf.saved.description import Description, Layout, Participants, Table
+from mcnnrf.saved.model import SavedModel, make_form
+
+FEWEST = 3  # a mean and a spread of fewer values would give those values away
+
+
+class Learned(NamedTuple):
+    """All that prediction needs of a fitted estimator."""
+
+    features: dict[str, list[str]]
+    """By modality, with their prefixes."""
+    layout: Layout | None
+    arrays: dict[str, np.ndarray]
+
+    @property
+    def names(self) -> list[str]:
+        return [name for own in self.features.values() for name in own]
+
+    @property
+    def form(self) -> Any:
+        counts = {modality: len(own) for modality, own in self.features.items()}
+        return make_form(counts, self.arrays, self.layout)
+
+
+def layout_of(model: Any) -> Layout | None:
+    """None for Stack. Any model that the format cannot hold is refused here."""
+    if type(model) is Stack:
+        return None
+    if type(model) is not MCNN:
+        raise InputError(
+            f"Only Stack and the paper's models can be saved; got {type(model).__name__}."
+        )
+    architecture = model.architecture()
+    parts = {name: getattr(architecture, name) for name in ("width", "filters", "multi_pooling")}
+    parts |= {"fusion": architecture.fusion, "classifier": model.classifier}
+    try:
+        return Layout.model_validate(parts | dict(architecture.fusion_options))
+    except ValidationError as error:
+        raise InputError(
+            f"A network with this {error.errors()[0]['loc'][0]} cannot be saved. A model file "
+            "holds no code, so a custom fusion layer has no place in it: use concatenation, "
+            "bimodal or joint."
+        ) from None
+
+
+def learned(model: Any) -> Learned:
+    layout = layout_of(model)
+    check_is_fitted(model)
+    if model.columns is not None or not hasattr(model, "feature_names_in_"):
+        raise InputError("A saved model finds its columns by name: fit it on `cohort.features`.")
+    blocks, arrays = _of_network(model) if layout else _of_stack(model)
+    features = {name: model.feature_names_in_[at].tolist() for name, at in blocks.items()}
+    return Learned(features, layout, arrays)
+
+
+def _of_stack(model: Stack) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    weights = model.weights_
+    blocks = {name: np.flatnonzero(weights.block == at) for at, name in enumerate(BLOCKS)}
+    used, gain = np.concatenate(list(blocks.values())), 1 / weights.scale
+    components = len(weights.cross) if weights.cross.any() else 0
+    return {name: at for name, at in blocks.items() if len(at)}, {
+        "stack/logged": weights.logged[used],
+        "stack/centre": np.where(gain > 0, weights.centre, 0)[used],
+        "stack/gain": gain[used],
+        "stack/cap": np.array(float(CLIP)),
+        "stack/weight": weights.coef[used],
+        "stack/factors": weights.factors[used, :components],
+        "stack/cross": weights.cross[:components, :components],
+        "stack/mix": weights.mix,
+        "stack/intercept": weights.intercept,
+    }
+
+
+def _of_network(model: MCNN) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    arrays: dict[str, np.ndarray] = {}
+    for name in model.blocks_:
+        steps = model.preparation_[name].pipeline
+        imputer, scaler, selected = steps["impute"], steps["scale"], steps["select"].selected_
+        arrays |= {
+            f"{name}/centre": imputer.mean_,
+            f"{name}/spread": imputer.scale_,
+            f"{name}/loadings": fit_loadings(imputer.donors_),
+            f"{name}/selected": selected.astype(np.int64),
+            f"{name}/gain": scaler.scale_[selected],
+            f"{name}/offset": scaler.min_[selected],
+        }
+    arrays |= {f"network/{at}": weight for at, weight in enumerate(model.network_.weights)}
+    if model.forest_ is not None:
+        nodes = model.forest_.nodes_
+        for part in ("roots", "left", "right", "feature"):
+            arrays[f"forest/{part}"] = getattr(nodes, part).astype(np.int64)
+        arrays |= {"forest/threshold": nodes.threshold, "forest/value": nodes.value}
+    return model.blocks_, arrays
+
+
+def usual_scale(X: np.ndarray) -> dict[str, np.ndarray]:
+    """Means and spreads only: a median or a range would be some person's own value."""
+    values = fit_scaling(X)
+    sizes = np.log(np.abs(np.where(X == 0, np.nan, X)))
+    enough = (~np.isnan(sizes)).sum(axis=0) >= FEWEST
+    sizes[:, ~enough] = 0
+    judged = enough & np.isfinite(values.scale)
+    return {
+        "scale/logged": values.logged & judged,
+        "scale/centre": np.where(judged, values.centre, 0),
+        "scale/spread": np.where(judged, values.scale, 0),
+        "scale/size": np.where(judged, np.nanmean(sizes, axis=0), 0),
+        "scale/size_spread": np.where(judged, np.nanstd(sizes, axis=0), 0),
+    }
+
+
+def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
+    """The saveable form of a Stack or paper model that was fitted on `cohort`."""
+    found = learned(model)
+    trained = cohort.paired if found.layout else cohort
+    counts = trained.features[found.names].count()
+    if len(rare := counts.index[counts.between(1, FEWEST - 1)]):
+        raise InputError(
+            f"Fewer than {FEWEST} people have {examples(rare)}, so the model would give their "
+            "values away. Fit it without these columns."
+        )
+    return described(found, cohort, name or type(model).__name__)
+
+
+def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
+    """Add the cohort's recipe, caveat and usual scale to what was learned from it."""
+    trained = cohort.paired if found.layout else cohort
+
+    def stored(kind: Any, section: str, **more: Any) -> Any:
+        recipe = cohort.recipe.get(section, {})
+        return kind(**{key: recipe[key] for key in kind.model_fields if key in recipe} | more)
+
+    tables = {}
+    for modality, names in found.features.items():
+        bare = [name.removeprefix(f"{modality}:") for name in names]
+        tables[modality] = stored(Table, modality, features=bare, families=find_families(names))
+    levels = levels_of(cohort.covariates) if "covariate" in tables else {}
+    description = Description(
+        name=one_line(name),
+        mcnnrf=files.versions(["mcnnrf"]).get("mcnnrf", ""),
+        caveat=one_line(cohort.caveat),
+        credit=one_line(cohort.credit),
+        group_names=(one_line(cohort.group_names[0]), one_line(cohort.group_names[1])),
+        trained_on=(int((trained.labels == 0).sum()), int(trained.labels.sum())),
+        tables=tables,  # type: ignore[arg-type]
+        participants=stored(Participants, "participants", covariates=levels),
+        network=found.layout,
+    )
+    scale = usual_scale(trained.features[found.names].to_numpy())
+    return SavedModel(description, found.arrays | scale)

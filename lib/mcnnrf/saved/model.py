@@ -1,0 +1,221 @@
+"""A saved model: open it, apply it to new people, and validate it on them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from mcnnrf.cohort.ids import check_ids_meet
+from mcnnrf.cohort.names import counted, examples, matching
+from mcnnrf.errors import InputError
+from mcnnrf.files import replacing
+from mcnnrf.saved import people
+from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, unpack
+from mcnnrf.saved.description import Description, Layout
+from mcnnrf.saved.linear import LinearForm
+from mcnnrf.saved.people import Source
+from mcnnrf.saved.scale import Scale
+
+if TYPE_CHECKING:
+    from mcnnrf.saved.network import NetworkForm
+
+FILE = "model.mcnnrf"
+TITLES = {"eeg": "EEG", "mri": "MRI", "covariate": "covariates"}
+TOP_FEATURES = 3
+CELLS = 500_000  # worked on at a time, so that memory does not grow with the number of people
+
+
+def make_form(
+    counts: Mapping[str, int], arrays: Arrays, layout: Layout | None
+) -> "LinearForm | NetworkForm":
+    """The arithmetic of a model whose inputs are so many features of each modality, in turn."""
+    ends = dict(zip(counts, np.cumsum(list(counts.values())).tolist(), strict=True))
+    columns = {name: slice(end - counts[name], end) for name, end in ends.items()}
+    if layout is None:
+        return LinearForm(columns, arrays)
+    from mcnnrf.saved.network import NetworkForm
+
+    return NetworkForm(columns, arrays, layout)
+
+
+class SavedModel:
+    """A fitted model as plain arrays, with the study's recipe for making its features."""
+
+    def __init__(self, description: Description, arrays: Arrays) -> None:
+        self.description, self.arrays, tables = description, arrays, description.tables
+        self.features = [f"{m}:{name}" for m in tables for name in tables[m].features]
+        counts: dict[str, int] = {name: len(table.features) for name, table in tables.items()}
+        self.form = make_form(counts, arrays, description.network)
+        families = [f"{m}:{family}" for m in tables for family in tables[m].families]
+        self.scale = Scale(self.features, families, arrays)
+
+    def __repr__(self) -> str:
+        about = self.description
+        (controls, patients), (control, patient) = about.trained_on, about.group_names
+        return (
+            f"{about.name} on {' and '.join(TITLES[name] for name in about.tables)}, fitted to "
+            f"{patients:,} {patient} and {controls:,} {control} records"
+            + f" [{about.caveat}]"
+            * bool(about.caveat)
+        )
+
+    def save(self, folder: str | Path) -> Path:
+        """Write `model.mcnnrf` in `folder`. An earlier one is replaced only by a whole new one."""
+        data = pack(self.description.model_dump(mode="json"), self.arrays)
+        if len(data) > MAX_BYTES:
+            raise InputError(f"The model is over {MAX_BYTES / 1e6:g} MB. Lower filters or trees.")
+        path = Path(folder) if Path(folder).suffix == Path(FILE).suffix else Path(folder) / FILE
+        with replacing(path) as temporary:
+            temporary.write_bytes(data)
+        return path
+
+    def probability(self, features: pd.DataFrame) -> np.ndarray:
+        """For a table like `cohort.features`, with no transform and no check of its scale."""
+        return self.form.probability(features[self.features].to_numpy(float))
+
+    def predict(
+        self,
+        eeg: Source | None = None,
+        mri: Source | None = None,
+        covariates: str | Path | None = None,
+        *,
+        accept: Sequence[str] = (),
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """A row per id; whoever cannot be scored has no probability, and a `note` says why.
+
+        `accept` names columns to score whatever their scale. `reading` may give `id`, `sheet`,
+        `encoding` and `decimal`, as a study file does.
+        """
+        ids, X = self._read({"eeg": eeg, "mri": mri, "covariate": covariates}, reading)
+        step = max(CELLS // X.shape[1], 256)
+        wrong = self._check_scale(X, step, [accept] if isinstance(accept, str) else accept)
+        known = {name: (~np.isnan(X[:, at])).sum(axis=1) for name, at in self.form.columns.items()}
+        has = np.column_stack(list(known.values())) > 0
+        enough = has.all(axis=1) if self.form.needs_every_modality else has.any(axis=1)
+        titles = np.array([TITLES[name] for name in known])
+        notes = np.full(len(X), "", dtype=object)
+        for row in np.flatnonzero(~enough):
+            notes[row] = f"not scored: no {' or '.join(titles[~has[row]])}"
+        for row in np.flatnonzero(wrong.any(axis=1)):
+            names = (self.features[at] for at in np.flatnonzero(wrong[row]))
+            notes[row] = f"not scored: on another scale in {examples(names, 3)}"
+        if not len(rows := np.flatnonzero(notes == "")):
+            raise InputError(f"Nobody can be scored. {ids[0]!r} is {notes[0]}. Check the tables.")
+
+        parts = [self._score(X[rows[start : start + step]]) for start in range(0, len(rows), step)]
+        probability = np.concatenate([part[0] for part in parts])
+        cells = has[rows] @ [at.stop - at.start for at in self.form.columns.values()]
+        control, patient = self.description.group_names
+        table = pd.DataFrame(
+            {
+                "probability": probability,
+                "predicted_group": np.where(probability >= 0.5, patient, control),
+                "modalities": ["+".join(titles[own]) for own in has[rows]],
+                "imputed_share": (1 - np.sum(list(known.values()), axis=0)[rows] / cells).round(4),
+                "top_features": [text for part in parts for text in part[1]],
+            },
+            index=ids[rows],
+        )
+        table = table.reindex(ids).assign(note=notes)
+        caveat = self.description.caveat
+        return table.assign(trained_on=caveat) if caveat else table
+
+    def _read(self, sources: Mapping[str, Any], reading: Mapping) -> tuple[pd.Index, np.ndarray]:
+        about = self.description
+        given = [name for name in about.tables if sources[name] is not None]
+        if not given or (self.form.needs_every_modality and len(given) < len(about.tables)):
+            joint = " and " if self.form.needs_every_modality else " or "
+            raise InputError(
+                f"{about.name} needs a table of {joint.join(TITLES[n] for n in about.tables)}."
+                + " Stack takes either modality alone." * bool(given)
+            )
+        tables: dict[str, pd.DataFrame] = {}
+        for name in given:
+            if name == "covariate":
+                from mcnnrf.cohort.participants import read_covariates
+
+                coded = read_covariates(sources[name], _recipe(about.participants, reading))
+                tables[name] = coded.reindex(columns=about.tables[name].features)
+            else:
+                recipe = _recipe(about.tables[name], reading)
+                tables[name] = people.read_features(name, sources[name], recipe)
+        ids = people.everyone(tables)
+        if not len(ids):
+            raise InputError("The tables have no rows.")
+        X = np.full((len(ids), len(self.features)), np.nan)
+        for block, table in tables.items():
+            X[ids.get_indexer(table.index), self.form.columns[block]] = table.to_numpy()
+        return ids, X
+
+    def _check_scale(self, X: np.ndarray, step: int, accept: Sequence[str]) -> np.ndarray:
+        starts = range(0, len(X), step)
+        grades = np.concatenate([self.scale.grades(X[start : start + step]) for start in starts])
+        accepted = set(matching(self.features, [*accept, *(f"*:{name}" for name in accept)]))
+        grades[:, [name in accepted for name in self.features]] = 0
+        return self.scale.check(X, grades)
+
+    def _score(self, X: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        probability, shares = self.form.explain(X)
+        top = np.argsort(-np.abs(shares), axis=1)[:, :TOP_FEATURES]
+        return probability, [
+            "; ".join(f"{self.features[at]} ({own[at]:+.2g})" for at in places if own[at])
+            for places, own in zip(top, shares, strict=True)
+        ]
+
+    def validate(
+        self, predictions: pd.DataFrame, labels: str | Path | pd.Series, **reading: Any
+    ) -> pd.DataFrame:
+        """The six metrics with 95% intervals, over those who have a probability and a label.
+
+        `labels` is a participants table, or a Series by id of diagnoses or of 1 for a patient and
+        0 for a control. `reading` may also give `label`, `positive` and `negative`.
+        """
+        from mcnnrf.evaluation.metrics import summarise
+
+        outcomes = people.read_outcomes(labels, _recipe(self.description.participants, reading))
+        check_ids_meet(predictions.index, outcomes.index, "the table of features", "that of labels")
+        rows = outcomes.join(predictions["probability"], how="inner").dropna().sort_index()
+        controls, patients = (int((rows["label"] == side).sum()) for side in (0, 1))
+        if min(controls, patients) < 2:
+            raise InputError(
+                "Validation needs at least 2 scored people in each group; the labels give "
+                f"{counted(patients, 'patient')} and {counted(controls, 'control')}. Check the "
+                "diagnoses, or leave the labels out."
+            )
+        rows = rows.assign(model=self.description.name, protocol="external", repeat=0, fold=0)
+        return summarise(rows).assign(patients=patients, controls=controls)
+
+
+def _recipe(stored: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
+    recipe = stored.model_dump()
+    if unknown := set(changes) - {*recipe, "encoding", "decimal"}:
+        raise InputError(f"{examples(sorted(unknown))} is not a way of reading a table.")
+    return recipe | {name: value for name, value in changes.items() if value is not None}
+
+
+def model_file(path: str | Path) -> Path:
+    """The file itself, given it, its folder, or a run's folder."""
+    for candidate in (Path(path), Path(path) / FILE, Path(path) / "model" / FILE):
+        if candidate.is_file():
+            return candidate
+    raise InputError(f"There is no model at {path}. Give a run's `model` folder or its {FILE}.")
+
+
+def load_model(path: str | Path) -> SavedModel:
+    """Open a saved model. Nothing in the file is unpickled, imported or run."""
+    file = model_file(path)
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise InputError(f"This is not an mcnnrf model: none is over {MAX_BYTES / 1e6:g} MB.")
+        description, arrays = unpack(file.read_bytes())
+        try:
+            return SavedModel(Description.model_validate(description), arrays)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise damaged(f"its description is wrong at {place[:80]!r}") from None
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None

@@ -1,0 +1,86 @@
+"""New people's tables, read and transformed as the study's were."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from mcnnrf.cohort.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
+from mcnnrf.cohort.modality import transform
+from mcnnrf.cohort.names import examples, matching, name_key
+from mcnnrf.errors import InputError
+
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
+"""A file, several files, or a DataFrame with the ids in a column or as its index."""
+Recipe = Mapping[str, Any]
+
+
+def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        table, where = by_id(source, recipe), f"The {modality.upper()} table"
+    else:
+        paths = [source] if isinstance(source, str | Path) else source
+        table, where = read_files(paths, recipe), ", ".join(map(str, paths))
+    if not (recipe["log"] or recipe["volumes"]):  # then a cohort's own block is such a table too
+        bare = {f"{modality}:{name}": name for name in recipe["features"] if name not in table}
+        table = table.rename(columns=bare)
+    return transform(table, recipe, where)
+
+
+def by_id(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """A DataFrame as `read_files` gives a file: ids as text, floats, and no missing-value codes."""
+    table = table.rename(columns=str)
+    ids = [name for name in table if name_key(name) == name_key(recipe["id"] or DEFAULT_ID)]
+    if not ids and table.index.name is None and pd.api.types.is_integer_dtype(table.index):
+        raise InputError(  # row numbers would join one person's EEG to another's MRI
+            f"The table has no column {recipe['id'] or DEFAULT_ID!r}. Make the ids its index, or "
+            'name their column, as in id="subject".'
+        )
+    table = table.set_index(ids[0]) if ids else table
+    table = table.set_axis(table.index.astype("str"))
+    for kind, names in (("rows for", table.index), ("columns named", table.columns)):
+        if names.has_duplicates:
+            twice = examples(names[names.duplicated()].unique())
+            raise InputError(f"The table has several {kind} {twice}. Keep one of each.")
+    numbers = table.select_dtypes(["number", "bool"]).astype(float)
+    for pattern, codes in recipe["missing"].items():
+        listed = numbers[matching(numbers.columns, [pattern])]
+        numbers.loc[:, listed.columns] = listed.mask(
+            listed.isin(pd.to_numeric(pd.Series(codes), errors="coerce").tolist())
+        )
+    return pd.concat([numbers, table.drop(columns=numbers.columns)], axis=1)
+
+
+def everyone(tables: Mapping[str, pd.DataFrame]) -> pd.Index:
+    """The ids of all tables, in the order in which they first appear."""
+    (first, table), *others = tables.items()
+    ids = table.index
+    for name, other in others:
+        check_ids_meet(ids, other.index, f"the {first.upper()} table", f"the {name.upper()} table")
+        ids = ids.append(other.index.difference(ids, sort=False))
+    return ids.rename(table.index.name or DEFAULT_ID)
+
+
+def read_outcomes(source: str | Path | pd.Series, recipe: Recipe) -> pd.DataFrame:
+    """By id: the `label`, and a `group` that the visits of one person or family share."""
+    from mcnnrf.cohort import participants
+
+    if isinstance(source, pd.Series):
+        table = source.set_axis(source.index.astype("str")).to_frame(recipe["label"])
+        if pd.api.types.is_numeric_dtype(source) and source.dropna().isin([0, 1]).all():
+            if "0" in recipe["positive"] or "1" in recipe["negative"]:
+                raise InputError(
+                    "In the study's own codes, 1 is not a patient, so these labels can be read "
+                    "both ways. Give them as text, in the study's codes."
+                )
+            labels = table[recipe["label"]].dropna()
+        else:
+            labels = participants.code_labels(table.astype("str"), recipe).dropna()
+    else:
+        labels = participants.read_labels(source, recipe)
+        relatives = [*participants.USUAL["person"], *participants.USUAL["family"]]
+        table = read_by_id(Path(source), recipe, [recipe["label"]], relatives)
+    roles: Recipe = dict.fromkeys(("site", *participants.USUAL)) | {"covariates": []}
+    groups = participants.join_groups(table.index, participants.kinship(table, {**recipe, **roles}))
+    return pd.DataFrame({"label": labels.astype(int), "group": groups[labels.index]})

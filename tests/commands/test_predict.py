@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from tests.cohort.clinic import Clinic
+
+from mcnnrf.cli import main
+from mcnnrf.models import Stack
+from mcnnrf.saved import load_model
+from mcnnrf.saved.export import export
+
+COMMAND = ["predict", "model", "--eeg", "eeg.csv", "--mri", "mri.csv", "-o", "out.csv"]
+
+
+@pytest.fixture
+def clinic(tmp_path, monkeypatch):
+    """A study with logarithms, a missing-value code and head size, and its saved model."""
+    monkeypatch.chdir(tmp_path)
+    clinic = Clinic(tmp_path)
+    clinic.eeg["=1+1"] = np.exp(clinic.rng.normal(size=60) + 1.5 * clinic.label)
+    clinic.eeg.iloc[3, 0] = -99
+    clinic.mri["hippocampus_volume"] -= 400 * clinic.label
+    clinic.cohort = clinic.load(eeg={"log": True, "missing": [-99]})
+    clinic.expected = save(clinic.cohort, Stack())
+    return clinic
+
+
+def save(cohort, model):
+    export(model.fit(cohort.features, cohort.labels), cohort).save("model")
+    return pd.Series(model.predict_proba(cohort.features)[:, 1], cohort.labels.index)
+
+
+def written():
+    return pd.read_csv("out.csv", dtype={"id": str}, index_col=0)
+
+
+def test_the_studys_transforms_are_repeated_on_a_table_saved_otherwise(clinic):
+    eeg = clinic.eeg.iloc[::-1, ::-1].rename(columns=str.upper).assign(remark="none")
+    eeg.to_csv("eeg.csv", sep=";", decimal=",")
+    clinic.mri.iloc[:, :1].to_csv("more.tsv", sep="\t")
+    clinic.mri.iloc[:, 1:].to_csv("mri.csv")
+    for _ in range(2):  # earlier predictions are replaced
+        assert main([*COMMAND, "--mri", "more.tsv"]) == 0
+    assert list(written().reset_index())[:3] == ["id", "probability", "predicted_group"]
+    np.testing.assert_allclose(written()["probability"][clinic.ids], clinic.expected)
+    assert set(written()["predicted_group"]) == {"AD", "control"}
+    in_python = load_model("model").predict(clinic.eeg, clinic.mri)
+    np.testing.assert_allclose(in_python["probability"], clinic.expected)
+
+
+def test_cm3_is_fine_only_if_head_size_is_in_cm3_too(clinic, capsys):
+    clinic.mri["hippocampus_volume"] /= 1000
+    clinic.write()
+    assert main(COMMAND) == 1
+    assert "another scale than the study's in 1 column: 'mri:hipp" in capsys.readouterr().err
+    assert not (clinic.folder / "out.csv").exists()
+    clinic.mri["eTIV"] /= 1000
+    clinic.write()
+    assert main(COMMAND) == 0
+    np.testing.assert_allclose(written()["probability"], clinic.expected)
+
+
+def test_validation_with_another_hospitals_names(clinic, capsys):
+    labels = pd.DataFrame({"dx": np.where(clinic.label, "dementia", "HC")}, clinic.ids)
+    labels.iloc[::-1].to_csv("dx.csv")
+    names = ["--label", "dx", "--positive", "dementia", "--negative", "HC"]
+    assert main([*COMMAND, "--labels", "dx.csv", *names]) == 0
+    printed = capsys.readouterr().out
+    assert "on 30 patients and 30 controls" in printed
+    assert f"{roc_auc_score(clinic.label, clinic.expected):.3f} (95% CI" in printed
+
+
+def test_covariates(clinic):
+    expected = save(clinic.cohort, Stack(("eeg", "mri", "covariate")))
+    assert main([*COMMAND, "--covariates", "participants.csv"]) == 0
+    np.testing.assert_allclose(written()["probability"], expected)
+
+
+def test_missing_columns_are_named(clinic, capsys):
+    clinic.eeg.drop(columns=["alpha_2", "alpha_5"]).to_csv("eeg.csv")
+    assert main(COMMAND) == 1
+    assert "lacks 2 columns: 'alpha_2', 'alpha_5'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["model", "--eeg", "eeg.csv", "-o", "model/../eeg.csv"], "is one of the inputs"),
+        (["model", "--eeg", "eeg.csv", "-o", "model/model.mcnnrf"], "is one of the inputs"),
+        (["model", "--eeg", "eeg.csv", "-o", "participants.csv"], "holds no predictions"),
+        (["model", "--eeg", "eeg.csv", "-o", "out.xlsx"], "must end in .csv or .tsv"),
+        (["model", "-o", "out.csv"], "Stack needs a table of EEG or MRI"),
+        (["nowhere", "--eeg", "eeg.csv", "-o", "out.csv"], "no model at nowhere"),
+        (["mri.csv", "--eeg", "eeg.csv", "-o", "out.csv"], "not an mcnnrf model"),
+    ],
+)
+def test_a_mistake_changes_no_file(clinic, capsys, arguments, message):
+    def contents():
+        return {path: path.read_bytes() for path in clinic.folder.rglob("*") if path.is_file()}
+
+    before = contents()
+    assert main(["predict", *arguments]) == 1
+    assert message in capsys.readouterr().err
+    assert contents() == before
+
+
+def test_one_modality_alone_needs_no_slow_library(clinic):
+    code = (
+        "import sys; from mcnnrf.cli import main; "
+        "main(['predict', '.', '--mri', 'mri.csv', '-o', 'out.csv']); "
+        "slow = {'tensorflow', 'keras', 'sklearn', 'scipy', 'matplotlib', 'mne'}; "
+        "print(sorted(slow & set(sys.modules)))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "Scored 60 of 60 rows (60 from MRI)" in done.stdout
+    assert done.stdout.endswith("[]\n")
