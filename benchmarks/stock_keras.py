@@ -7,13 +7,14 @@ import numpy as np
 from keras import layers, ops
 
 from mcnnrf.architecture import Architecture
+from mcnnrf.networks.schedule import glorot_normal, lengthened
 from mcnnrf.prepare.folds import balanced_weights
 
 
 def stock_network(
     architecture: Architecture, l2: float = 1e-4, masked: bool = False
 ) -> tuple[keras.Model, keras.Model, list]:
-    """The model, a view of its last hidden layer, and its weights in the order of ours.
+    """The model, a view of its hidden layers, and its weights in the order of ours.
 
     With `masked`, the dropout mask is a second input.
     """
@@ -66,12 +67,15 @@ def stock_network(
     if fuse := {"bimodal": bimodal, "joint": joint}.get(str(architecture.fusion)):
         maps = fuse(*maps)
     hidden = layers.Flatten()(layers.Concatenate()(maps) if len(maps) > 1 else maps[0])
+    stacked = []
     for units in (200, 150, 50) if architecture.modalities == ("mri",) else (150, 100, 50):
         hidden = dense(hidden, units, "tanh")
+        stacked.append(hidden)
     mask = keras.Input((50,))
     output = dense(hidden * mask * 2 if masked else layers.Dropout(0.5)(hidden), 1, "sigmoid")
     model = keras.Model([inputs, mask] if masked else inputs, output)
-    return model, keras.Model(inputs, hidden), [w for layer in made for w in layer.weights]
+    view = keras.Model(inputs, layers.Concatenate()(stacked))
+    return model, view, [w for layer in made for w in layer.weights]
 
 
 class PlainKeras:
@@ -93,22 +97,40 @@ class PlainKeras:
 
 
 class BestKeras(PlainKeras):
-    """Compiled once with XLA, an epoch per call, and the weights reset between folds."""
+    """Compiled once with XLA, and the weights reset between folds.
 
-    def __init__(self, architecture: Architecture, steps_per_execution: int = 20) -> None:
+    All epochs are shuffled beforehand and passed as one, with many steps per call, which is over
+    twice as fast as an epoch per call. The steps are rounded down to whole calls and full batches,
+    so that no other shape is ever compiled.
+    """
+
+    def __init__(self, architecture: Architecture, steps_per_execution: int = 25) -> None:
         self.model, self.hidden, self.weights = stock_network(architecture)
         self.model.compile(
             "adam", "binary_crossentropy", jit_compile=True, steps_per_execution=steps_per_execution
         )
         self.model.optimizer.build(self.model.trainable_variables)
         self.fresh = [np.array(variable) for variable in self.model.optimizer.variables]
+        self.per_call, self.random = 8 * steps_per_execution, np.random.default_rng(0)
 
     def start(self) -> None:
         self.model.optimizer.set_weights(self.fresh)
         for weight in self.weights:
             kernel = weight.name == "kernel"
-            fill = keras.initializers.GlorotNormal() if kernel else keras.initializers.Constant(0.1)
-            weight.assign(fill(weight.shape))
+            weight.assign(
+                glorot_normal(tuple(weight.shape), self.random)
+                if kernel
+                else np.full(weight.shape, 0.1)
+            )
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> None:
+        order = np.concatenate([self.random.permutation(len(y)) for _ in range(25)])
+        order = order[: len(order) // self.per_call * self.per_call]
+        weight = balanced_weights(y)[order]
+        self.model.fit(
+            x[order], y[order], sample_weight=weight, batch_size=8, shuffle=False, verbose=0
+        )
 
     def apply(self, x: np.ndarray, hidden: bool = False) -> np.ndarray:
-        return ops.convert_to_numpy((self.hidden if hidden else self.model)(x))
+        padded = lengthened(x, -(-len(x) // 256) * 256)  # one shape, so one compile
+        return (self.hidden if hidden else self.model).predict_on_batch(padded)[: len(x)]

@@ -69,7 +69,7 @@ class Run:
         """Fit scikit-learn classifiers inside the study's splits; `options` go to the Runner."""
         settings = self.study.evaluation
         grid = settings.holdout_grid if protocol == "holdout" else settings.grid
-        options = {"grid": grid.model_dump(), "inner_folds": settings.folds} | options
+        options = {"grid": grid.model_dump(), "inner_folds": settings.folds, **options}
         results = self.runner.evaluate(models, self.splits(protocol, repeats), **options)
         if self.runner.devices:
             record = self.show.folder / RECORD
@@ -94,7 +94,8 @@ class Run:
 
     def save_record(self) -> dict[str, Any]:
         """What it takes to repeat this run, without paths or ids."""
-        no_paths = {table: {"file"} for table in self.study.tables}
+        cohort, paired = self.cohort, self.cohort.paired
+        no_paths = {table: {"file", "strip_id"} for table in self.study.tables}
         record = {
             "caveat": self.cohort.caveat,
             "credit": self.cohort.credit,
@@ -104,6 +105,18 @@ class Run:
             "versions": {"python": platform.python_version()}
             | files.versions(["mcnnrf", *LIBRARIES]),
             "code_hash": CODE,
+            "cohort": {
+                "patients": int(paired.labels.sum()),
+                "controls": int((paired.labels == 0).sum()),
+                "partial": len(cohort) - len(paired),
+                "group_names": cohort.group_names,
+                "eeg_features": cohort.block("eeg").shape[1],
+                "mri_features": cohort.block("mri").shape[1],
+                "covariates": list(cohort.covariates.columns),
+                "sites": 0 if cohort.site is None else cohort.site.nunique(),
+                "grouped": bool(cohort.groups.duplicated().any()),
+                "notes": cohort.notes,
+            },
         }
         update_json(self.show.folder / RECORD, record)
         return record

@@ -27,13 +27,13 @@ class Grid(Section):
 
 
 class Evaluation(Section):
-    folds: int = Field(10, ge=2)
+    folds: int = Field(default=10, ge=2)
     """Folds of the cross-validation, and of the inner one that tunes settings."""
     repeats: PositiveInt = 10
     """How often the cross-validation is repeated on fresh splits."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes every split, initial weight and forest."""
-    holdout: float = Field(0.2, gt=0, le=0.5)
+    holdout: float = Field(default=0.2, gt=0, le=0.5)
     """The share of people that the `holdout` protocol keeps for its one test."""
     grid: Grid = Grid()
     """Tunes the networks inside every `cv` fold. Empty: their settings stay fixed."""
@@ -46,7 +46,7 @@ class Selection(Section):
     """The mRMR score: F statistic over (FCQ) or minus (FCD) correlation, or mutual information."""
     max_features: PositiveInt = 500
     """The largest N in the search over N = 10, 20, and so on."""
-    width: int = Field(64, ge=4, le=1024, multiple_of=4)
+    width: int = Field(default=64, ge=4, le=1024, multiple_of=4)
     """How many features of each modality reach its network."""
     neighbours: PositiveInt = 10
     """How many nearest people fill a missing cell."""
@@ -80,7 +80,7 @@ class Analysis(Section):
     """The specificity at which sensitivity is reported."""
     prevalence: Fraction = 0.3
     """The share of patients where the test would be used, for predictive values."""
-    permutations: int = Field(199, ge=199)
+    permutations: int = Field(default=199, ge=199)
     """Label permutations in the test against chance."""
     network_repeats: PositiveInt = 1
     """Repeats of the cross-validation for the design claims and the leakage demonstration."""

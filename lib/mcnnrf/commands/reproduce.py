@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from mcnnrf import folder, notebook
+    from mcnnrf.report.html import write_report
     from mcnnrf.study import load_study
 
     study = load_study(arguments.study)
@@ -37,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     }
     with folder.staged(out) as staging:
         notebook.execute(parameters, staging)
+        write_report(staging / "figures", staging / "report.html")
         record, contents = (
             json.loads((staging / "figures" / name).read_text("utf-8"))
             for name in ("record.json", "contents.json")
@@ -46,5 +48,5 @@ def run(arguments: argparse.Namespace) -> None:
             folder.publish_figures(staging, study.name)
     caveat = f" [{record['caveat']}]" if record["caveat"] else ""
     print(f"\n{contents['verdict']['text']}{caveat}\n")
-    print(f"Networks were trained on: {', '.join(record['devices'])}")
+    print(f"Networks were trained on: {', '.join(record.get('devices', ['nothing']))}")
     print(f"Report: {out / 'report.html'}\nTables and figures: {out / 'figures'}")

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.splits import Split
-from mcnnrf.models.paper import MCNN, fit_together
+from mcnnrf.models.paper import MCNN, Job, fit_together
 from mcnnrf.models.stack import Stack
 
 Condition = Callable[[pd.DataFrame, pd.DataFrame, np.random.Generator], pd.DataFrame]
@@ -59,7 +59,9 @@ def fit_model(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) ->
 
 def fit_folds(cohort: Cohort, tasks: Sequence[FoldTask], spread: Callable = map) -> list[dict]:
     """For each task and each of its models: the test probabilities, and a few diagnostics."""
-    fitted, networks, others = [], [], []
+    fitted = []
+    networks: list[Job] = []
+    others: list[Job] = []
     for split, models, *_ in tasks:
         training = everyone = rows_of(cohort, split.train)
         if len(split.partial):

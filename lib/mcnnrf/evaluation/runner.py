@@ -1,6 +1,6 @@
 """Run models over splits, computing only what the cache lacks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -130,7 +130,7 @@ class Runner:
                 todo[index] = task._replace(models=absent)
         if todo:
             running, indices = self._run(list(todo.values())), list(todo)
-            with progress_bar(len(todo), title) as bar, closing(running):  # type: ignore[type-var]
+            with progress_bar(len(todo), title) as bar, closing(running):
                 for number, fold_results in running:
                     index = indices[number]
                     for name, value in fold_results.items():
@@ -138,7 +138,7 @@ class Runner:
                     bar.update()
         return found
 
-    def _run(self, tasks: list[FoldTask]) -> Iterator[tuple[int, dict]]:
+    def _run(self, tasks: list[FoldTask]) -> Generator[tuple[int, dict], None, None]:
         """A fold per worker; or, with a GPU, many folds as one batch that the threads prepare."""
         networks = any(isinstance(m, MCNN) for task in tasks for m in task.models.values())
         if networks and not self.workers.scheduler and _has_gpu():

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +16,8 @@ from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.cache import CODE
 from mcnnrf.files import STAGING
+
+CONNECT_SECONDS = 15
 
 
 def progress_bar(total: int, title: str) -> tqdm:
@@ -50,7 +52,7 @@ class Workers:
 
     def run(
         self, function: Callable, cohort: Cohort, tasks: Sequence[tuple]
-    ) -> Iterator[tuple[int, Any]]:
+    ) -> Generator[tuple[int, Any], None, None]:
         """Yield (task number, result) as tasks finish."""
         if self.scheduler:
             yield from self._on_cluster(function, cohort, tasks)
@@ -64,7 +66,7 @@ class Workers:
         self, function: Callable, cohort: Cohort, tasks: Sequence[tuple]
     ) -> Iterator[tuple[int, Any]]:
         with connect(str(self.scheduler)) as client, warnings.catch_warnings():
-            from distributed import as_completed
+            import distributed
 
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task, unlike scattered data, the cohort outlives the worker that holds it.
@@ -73,7 +75,7 @@ class Workers:
                 client.submit(_on_worker, CODE, function, people, _Whole(task), pure=False): index
                 for index, task in enumerate(tasks)
             }
-            for future in as_completed(futures):
+            for future in distributed.as_completed(futures, loop=client.loop):
                 yield futures[future], future.result()
 
 
@@ -83,7 +85,7 @@ def connect(address: str) -> Any:
     except ImportError:
         raise InputError('--scheduler needs Dask: pip install ".[cluster]".') from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 

@@ -1,7 +1,7 @@
 """The paper's eight models, as one scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -31,6 +31,7 @@ PAPER_MODELS: dict[str, dict[str, Any]] = {
 DIVERGED = 3 * np.log(2)  # a last-epoch loss three times that of guessing
 SELECTION, NETWORK = Selection(), Network()
 SomeSection = TypeVar("SomeSection", bound=Section)
+Job = tuple["MCNN", Any, Any, Any]
 
 
 @dataclass(repr=False, eq=False)
@@ -95,9 +96,8 @@ class MCNN(BinaryClassifier):
             found["attention"] = outputs["attention"].mean(axis=0).tolist()
         return found
 
-    def architecture(self, modality: str | None = None) -> Architecture:
-        """This model's network, or the unimodal one of the same size."""
-        modalities = (modality,) if modality else tuple(self.modalities)
+    def architecture(self) -> Architecture:
+        modalities = tuple(self.modalities)
         options = tuple(sorted((self.fusion_options or {}).items()))
         fusion = (self.fusion, options) if len(modalities) > 1 else (None, ())
         return Architecture(modalities, self.width, self.filters, self.multi_pooling, *fusion)
@@ -140,50 +140,59 @@ def paper_model(name: str, **parameters: Any) -> MCNN:
     return MCNN(**PAPER_MODELS[name] | parameters)
 
 
-def fit_together(jobs: Sequence[tuple[MCNN, Any, Any, Any]], spread: Callable = map) -> None:
+def fit_together(jobs: Sequence[Job], spread: Callable = map) -> None:
     """Fit each (model, X, y, groups), stage by stage, so that a GPU gets many networks at once.
 
     Equal preparations and equal networks are fitted once. `spread` maps the work of the CPU.
     """
     from mcnnrf.networks.train import apply
 
-    models = [job[0] for job in jobs]
-    requests = [model.requests(*data) for model, *data in jobs]
-    prepared = iter(prepare([request for own in requests for request in own], spread))
-    fits = []
-    for model, own in zip(models, requests, strict=True):
-        preparations, tables = zip(*(next(prepared) for _ in own), strict=True)
-        model.preparation_ = dict(zip(model.modalities, preparations, strict=True))
-        x, settings = np.stack(tables, axis=1), model.section(Network)
-        fits.append(Fit(model.architecture(), x, own[0].labels, settings, model.random_state))
-
-    # The first phase: each branch of a fused network is trained as a unimodal one.
-    first = [
-        [
-            fit._replace(architecture=model.architecture(name), x=fit.x[:, [index]])
-            for index, name in enumerate(model.modalities)
-            if len(model.modalities) > 1 and model.phases == "pretrained"
-        ]
-        for model, fit in zip(models, fits, strict=True)
-    ]
-    branches = iter(_trained([fit for own in first for fit in own]))
-    fits = [
-        fit._replace(branches=tuple(next(branches) for _ in own))
-        for fit, own in zip(fits, first, strict=True)
-    ]
-
-    def finish(model: MCNN, fit: Fit, network: Trained) -> None:
+    def finish(job: Job, fit: Fit, network: Trained) -> None:
+        model = job[0]
         model.network_, model.forest_ = network, None
         if model.classifier == "forest":
             hidden = apply(network, fit.x)["hidden"]
             model.forest_ = Forest(model.trees, model.random_state).fit(hidden, fit.labels)
 
-    list(spread(finish, models, fits, _trained(fits)))
+    fits = network_fits(jobs, spread)
+    list(spread(finish, jobs, fits, train_networks(fits)))
 
 
-def _trained(fits: list[Fit]) -> list[Trained]:
+def network_fits(jobs: Sequence[Job], spread: Callable = map) -> list[Fit]:
+    """Fit each model's preparation, and say which network to train on the result."""
+    requests = [model.requests(*data) for model, *data in jobs]
+    prepared = iter(prepare([request for own in requests for request in own], spread))
+    fits = []
+    for (model, *_), own in zip(jobs, requests, strict=True):
+        preparations, tables = zip(*(next(prepared) for _ in own), strict=True)
+        model.preparation_ = dict(zip(model.modalities, preparations, strict=True))
+        x, settings = np.stack(tables, axis=1), model.section(Network)
+        fits.append(Fit(model.architecture(), x, own[0].labels, settings, model.random_state))
+    return fits
+
+
+def _first_phase(fit: Fit) -> list[Fit]:
+    """The unimodal networks whose branches a pretrained fused network starts from."""
+    if fit.architecture.fusion is None or fit.settings.phases != "pretrained":
+        return []
+    alone = replace(fit.architecture, fusion=None, fusion_options=())
+    return [
+        fit._replace(architecture=replace(alone, modalities=(name,)), x=fit.x[:, [index]])
+        for index, name in enumerate(fit.architecture.modalities)
+    ]
+
+
+def train_networks(fits: list[Fit]) -> list[Trained]:
+    """Train those not yet trained, and refuse to go on with one that diverged."""
     from mcnnrf.networks.train import train
 
+    first = [_first_phase(fit) for fit in fits]
+    if any(first):
+        branches = iter(train_networks([fit for own in first for fit in own]))
+        fits = [
+            fit._replace(branches=tuple(next(branches) for _ in own))
+            for fit, own in zip(fits, first, strict=True)
+        ]
     networks = shared(
         [(fit.architecture, digest(fit.x, fit.labels), fit.settings, fit.seed) for fit in fits],
         fits,

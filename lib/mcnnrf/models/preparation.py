@@ -14,7 +14,7 @@ from mcnnrf.prepare.select import MRMRSelector
 from mcnnrf.settings import Selection
 
 
-def preparation(selection: Selection = Selection(), trees: int = 200, seed: int = 0) -> Pipeline:
+def preparation(selection: Selection, trees: int = 200, seed: int = 0) -> Pipeline:
     """Fill missing cells, scale to [0, 1], and keep the best features in mRMR order."""
     selector = MRMRSelector(
         selection.criterion, selection.max_features, selection.width, trees, seed

@@ -132,14 +132,15 @@ def attention_maps(diagnostics: pd.DataFrame, model: str = "MCNNRF") -> Figure:
     return figure
 
 
-def intervals(table: pd.DataFrame, axis: str, line: float | None = None) -> Figure:
+def intervals(table: pd.DataFrame, axis: str, best: float | None = None) -> Figure:
     """Columns name, value, low and high, as dots with their intervals."""
     figure, (ax,) = panels(1, 6.4, 1.0 + 0.26 * len(table))
     for place, (name, value, low, high) in enumerate(table.to_numpy(object)):
         ax.plot([low, high], [place, place], color=colour(name), linewidth=1.2)
         ax.plot(value, place, "o", color=colour(name))
-    if line is not None:
-        ax.axvline(line, color=GREY, linewidth=0.8, linestyle="--")
+    if best is not None:
+        ax.axvline(best, color=GREY, linewidth=0.8, linestyle="--", label="Best possible")
+        ax.legend(loc="upper left")
     ax.set_yticks(range(len(table)), table.iloc[:, 0])
     ax.set(xlabel=axis, ylim=(len(table) - 0.5, -0.5))
     return figure

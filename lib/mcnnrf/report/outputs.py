@@ -47,14 +47,17 @@ class Outputs:
     def _labelled(self, text: str) -> str:
         return f"{text} [{self.caveat}]" if self.caveat else text
 
+    def data(self, name: str, table: pd.DataFrame) -> None:
+        """Save the numbers behind a figure as CSV, without showing them."""
+        labelled = table.assign(cohort=self.caveat) if self.caveat else table
+        write_csv(labelled.round(6), self.folder / f"{name}.csv")
+
     def table(self, name: str, table: pd.DataFrame, caption: str) -> None:
         """Save as CSV, Markdown and LaTeX. Numbers that are not yet text get three decimals."""
         shown = table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell))
         shown = shown.mask(table.isna(), "")
         labelled = self._labelled(caption)
-        write_csv(
-            table.assign(cohort=self.caveat) if self.caveat else table, self.folder / f"{name}.csv"
-        )
+        self.data(name, table)
         write_text(
             self.folder / f"{name}.md", f"{markdown_text(labelled)}\n\n{markdown_table(shown)}"
         )
@@ -86,7 +89,7 @@ class Outputs:
         _show(f"<p>{html.escape(caption)}</p>", caption)
 
     def finding(self, name: str, sentence: str, *, warning: bool = False) -> None:
-        """A result in words, computed from the numbers. A `warning` also goes beside the verdict."""
+        """A result in words, computed from the numbers. A `warning` goes beside the verdict."""
         self._list(name, "finding", sentence, warning=warning)
         labelled = self._labelled(sentence)
         _show(f"<p><strong>{html.escape(labelled)}</strong></p>", labelled)

@@ -33,10 +33,9 @@ COLOURS = {
     "Stack": "#000000",
     "EEG": "#0072B2",
     "MRI": "#117733",
-    "Covariates + MRI": "#117733",
-    "Covariates + MRI + EEG": "#882255",
+    "MRI + EEG": "#882255",
 }
-OTHER_COLOURS = ("#882255", "#999933", "#AA4499", "#6699CC", "#997700")
+OTHER_COLOURS = ("#999933", "#AA4499", "#6699CC", "#997700")
 GREY = "#777777"
 
 
@@ -44,7 +43,10 @@ def colour(model: str) -> str:
     """Baselines are grey; a model that you add gets a fixed colour from its name."""
     if model.startswith(("Logistic-", "SVM-", "Forest-")) or model in ("Covariates", "Clinical"):
         return GREY
-    return COLOURS.get(model, OTHER_COLOURS[zlib.crc32(model.encode()) % len(OTHER_COLOURS)])
+    return COLOURS.get(
+        model.removeprefix("Covariates + "),
+        OTHER_COLOURS[zlib.crc32(model.encode()) % len(OTHER_COLOURS)],
+    )
 
 
 def panels(

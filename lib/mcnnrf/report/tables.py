@@ -59,7 +59,8 @@ def metrics_table(
 def published_table(metrics: pd.DataFrame) -> pd.DataFrame:
     """Table 5: accuracies as the paper quotes them, and ours."""
     ours = metrics.query("metric == 'accuracy' and protocol == 'cv' and model == 'MCNNRF'")
-    here = estimate(*100 * ours[["value", "ci_low", "ci_high"]].iloc[0], form=".1f")
+    value, low, high = 100 * ours[["value", "ci_low", "ci_high"]].iloc[0]
+    here = estimate(value, low, high, ".1f")
     rows = [
         (name, value, "other data, quoted by Liu et al.") for name, value in OTHER_METHODS.items()
     ]

@@ -1,0 +1,5 @@
+import sys
+
+from mcnnrf.cli import main
+
+sys.exit(main())

@@ -1,0 +1,66 @@
+"""WRONG ON PURPOSE: two ways to let test people into training, to measure what each would buy.
+
+Only notebook 07's demonstration calls this. It returns summary scores and no predictions, so its
+numbers cannot reach `metrics.csv`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mcnnrf.architecture import Fit
+from mcnnrf.auc import auc
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.evaluation.fold import rows_of, seeded
+from mcnnrf.evaluation.metrics import fold_aucs, scores
+from mcnnrf.evaluation.permutation import shuffled
+from mcnnrf.evaluation.runner import Runner
+from mcnnrf.evaluation.splits import Split, seed_from
+from mcnnrf.models.paper import MCNN, network_fits, train_networks
+from mcnnrf.prepare.forest import Forest
+from mcnnrf.settings import Evaluation
+
+HONEST, SELECTION, NETWORK = (
+    "All inside the folds",
+    "Selection before splitting",
+    "Network before splitting",
+)
+
+
+def leaky_folds(cohort: Cohort, model: MCNN, leak: str, splits: Sequence[Split]) -> list[list]:
+    """Each split's test probabilities, from features that were selected with everyone."""
+    from mcnnrf.networks.train import apply
+
+    (everyone,) = network_fits([(model, *rows_of(cohort, np.arange(len(cohort))))])
+    x, labels, probabilities = everyone.x, everyone.labels, []
+    for split in splits:
+        fit: Fit = everyone
+        if leak == SELECTION:
+            fit = everyone._replace(x=x[split.train], labels=labels[split.train], seed=split.seed)
+        hidden = apply(train_networks([fit])[0], x)["hidden"]
+        forest = Forest(model.trees, split.seed).fit(hidden[split.train], labels[split.train])
+        probabilities.append(forest.predict_proba(hidden[split.test])[:, 1].tolist())
+    return probabilities
+
+
+def what_leakage_buys(
+    runner: Runner, model: MCNN, settings: Evaluation, repeats: int
+) -> pd.DataFrame:
+    """Scores of the honest protocol and the two leaky ones, on real and on shuffled labels."""
+    real = runner.cohort.paired
+    scrambled = shuffled(real, seed_from(settings.seed, 7), within_site=False)
+    model, rows = seeded(model, settings.seed), []
+    for name, cohort in (("Real", real), ("Shuffled", scrambled)):
+        own = runner.on(cohort)
+        splits = own.splitter.cv(settings.folds, repeats, settings.seed)
+        honest = own.evaluate({"model": model}, splits).predictions
+        accuracy = scores(honest["label"], honest["probability"])["accuracy"]
+        rows.append((name, HONEST, fold_aucs(honest)["model"].mean(), accuracy))
+        tasks = [(model, leak, splits) for leak in (SELECTION, NETWORK)]
+        truth = [own.splitter.labels[split.test] for split in splits]
+        for task, folds in zip(tasks, own.compute(leaky_folds, tasks, "Leaking"), strict=True):
+            area = np.mean([auc(*pair) for pair in zip(truth, folds, strict=True)])
+            accuracy = scores(np.concatenate(truth), np.concatenate(folds))["accuracy"]
+            rows.append((name, task[1], area, accuracy))
+    return pd.DataFrame(rows, columns=["labels", "protocol", "auc", "accuracy"])

@@ -1,0 +1,129 @@
+"""A researcher's own study through every notebook, from an unpacked wheel outside the checkout."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mcnnrf import files
+from mcnnrf.cohort.simulate import simulate
+from mcnnrf.evaluation.metrics import METRICS
+from mcnnrf.models import PAPER_MODELS
+
+STUDY = """
+name = "biofind"  # a shipped study's name must not send a private one to a tracked folder
+[participants]
+file = "people.tsv"
+id = "code"
+label = "group"
+positive = ["<b>"]
+negative = ["=1+1"]
+[eeg]
+file = "eeg.csv"
+[mri]
+file = "mri.csv"
+[evaluation]
+folds = 3
+repeats = 1
+[selection]
+width = 8
+[network]
+epochs = 3
+trees = 20
+"""
+
+
+def mcnnrf(folder, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(folder.parent / "installed")}
+    command = [sys.executable, "-m", "mcnnrf", *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """No covariates or sites, awkward names, one MRI feature, and some people without EEG."""
+    base = tmp_path_factory.mktemp("own")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", base]
+    subprocess.run(build, cwd=files.CHECKOUT, check=True, capture_output=True)
+    zipfile.ZipFile(next(base.glob("*.whl"))).extractall(base / "installed")
+    folder = base / "my study"
+    folder.mkdir()
+    cohort = simulate(patients=24, controls=40, eeg_features=12, mri_features=3, missing=0)
+    ids = pd.Index([f"secret{number:03}" for number in range(64)], name="code")
+    groups = np.where(cohort.labels, "<b>", "=1+1")
+    pd.DataFrame({"group": groups}, ids).to_csv(folder / "people.tsv", sep="\t")
+    names = ["<b>", "=1+1", "a_b$%$", *(f"e{number}" for number in range(9))]
+    eeg = pd.DataFrame(cohort.block("eeg").to_numpy(), ids, names)
+    eeg.drop(ids[::9]).to_csv(folder / "eeg.csv")
+    pd.DataFrame({"only": cohort.block("mri").iloc[:, 0].to_numpy()}, ids).to_csv(
+        folder / "mri.csv"
+    )
+    (folder / "study.toml").write_text(STUDY)
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    return folder, folder / "runs" / "biofind", mcnnrf(folder, "reproduce", "study.toml")
+
+
+def test_it_writes_the_papers_tables_and_figures(finished):
+    _, out, done = finished
+    expected = [f"table{n}.{kind}" for n in (1, 2, 3, 5) for kind in ("csv", "md", "tex")]
+    expected += [f"figure{n}.{kind}" for n in range(1, 8) for kind in ("png", "pdf")]
+    assert set(expected) <= {path.name for path in (out / "figures").iterdir()}
+    assert len(list((out / "notebooks").glob("*.ipynb"))) == 9
+    assert "Networks were trained on: " in done.stdout
+    assert [line for line in done.stderr.splitlines() if not line.startswith(("0", "  "))] == []
+
+
+def test_metrics_hold_every_model_and_protocol_once(finished):
+    metrics = pd.read_csv(finished[1] / "figures" / "metrics.csv")
+    assert list(metrics) == ["model", "protocol", "metric", "value", "ci_low", "ci_high"]
+    simple = [f"{a}-{b}" for a in ("Logistic", "SVM", "Forest") for b in ("EEG", "MRI", "both")]
+    expected = pd.MultiIndex.from_product(
+        [[*PAPER_MODELS, "Stack", *simple], ["cv", "holdout"], METRICS]
+    )
+    assert sorted(metrics.set_index(["model", "protocol", "metric"]).index) == sorted(expected)
+    assert metrics.eval("ci_low <= value <= ci_high").all()
+
+
+def test_parts_that_need_covariates_or_sites_are_skipped_with_a_sentence(finished):
+    report = (finished[1] / "report.html").read_text("utf-8")
+    assert "names no covariates" in report
+    assert "leave-one-site-out is skipped" in report
+    assert "&lt;b&gt;" in report
+
+
+def test_no_id_or_path_reaches_anything_shared_or_tracked(finished):
+    folder, out, _ = finished
+    untracked = ["git", "ls-files", "--others", "--exclude-standard", "runs"]
+    visible = subprocess.check_output(untracked, cwd=folder, text=True).splitlines()
+    assert "runs/biofind/report.html" in visible
+    for path in [*(folder / name for name in visible), *(out / "model").iterdir()]:
+        assert b"secret0" not in path.read_bytes(), path
+        assert str(folder).encode() not in path.read_bytes(), path
+    assert "secret0" in (out / "people" / "predictions.csv").read_text()
+    assert not (folder.parent / "figures").exists()
+
+
+def test_a_second_run_fits_nothing_and_changes_nothing(finished):
+    folder, out, _ = finished
+
+    def state():
+        cache = {path: path.stat().st_mtime_ns for path in (out / "cache").rglob("*.gz")}
+        return cache, {path.name: path.read_bytes() for path in (out / "figures").glob("*.csv")}
+
+    before = state()
+    mcnnrf(folder, "reproduce", "study.toml", "--jobs", "1")
+    assert state() == before
+
+
+def test_the_saved_model_scores_new_tables(finished):
+    folder, out, _ = finished
+    mcnnrf(folder, "predict", out / "model", "--eeg", "eeg.csv", "--mri", "mri.csv", "-o", "p.csv")
+    found = pd.read_csv(folder / "p.csv")
+    assert list(found)[:2] == ["code", "probability"]
+    assert len(found) == 64
