@@ -103,7 +103,9 @@ def _added_value(record: Record) -> str:
         "sparse linear learners, tuned on leave-one-out scores, and the scores were combined by a "
         "linear discriminant with non-negative weights, with an EEG × MRI interaction term where "
         "the training data supported one. The gain was tested by the corrected resampled t test "
-        "(Nadeau and Bengio, 2003), two-sided. EEG was said to add nothing useful if the 95% "
+        "(Nadeau and Bengio, 2003), two-sided, with 1/n² added to its variance, where n is twice "
+        "the harmonic mean of the two groups' numbers of unrelated people. "
+        "EEG was said to add nothing useful if the 95% "
         f"interval lay below a gain of {analysis['smallest_useful_gain']:g}, and otherwise to add "
         "if it lay above zero; any other result was inconclusive. Secondary p-values were "
         "corrected by Holm's method. Baselines were L2 logistic regression, a radial support "
@@ -200,9 +202,10 @@ def _networks(record: Record) -> str:
 
 def _final_model(record: Record) -> str:
     return (
-        f"The final model ({record['settings']['final_model']['name']}) was refitted on the whole "
-        "cohort, and has not been validated externally. The importance of features was measured "
-        "on the test folds."
+        f"The final model ({record['settings']['final_model']['name']}), which uses no covariates, "
+        "was refitted on the whole cohort and has not been validated externally. A feature's "
+        "importance was the difference between its mean contributions to the log-odds of patients "
+        "and of controls, in the test folds."
     )
 
 
