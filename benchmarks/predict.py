@@ -1,21 +1,29 @@
-"""Time `mcnnrf predict`, and price the saved imputer in AUC: python benchmarks/predict.py"""
+"""Time `mcnnrf predict`, and price the saved imputer in AUC: python benchmarks/predict.py
+
+Given a study's name, it prices the imputer on that cohort's folds instead.
+"""
 
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mcnnrf.auc import auc
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.load import load_cohort
 from mcnnrf.cohort.simulate import simulate
+from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.models import Stack, paper_model
 from mcnnrf.saved.export import export
+from mcnnrf.study import load_study
 
-SEEDS = 10
+TRIALS = 10
 MISSING = (0.03, 0.1, 0.3)
 COMMAND = "import sys; from mcnnrf.cli import main; sys.exit(main())"
 
@@ -46,23 +54,37 @@ def time_command(folder: Path) -> None:
             print(f"{name:6}  {people:6,}  {labels!s:6}  {cpu:5.1f}  {wall:6.1f}")
 
 
-def price_imputer() -> None:
-    rows = []
-    for seed in range(SEEDS):
-        cohort = simulate(seed=seed)
-        model = paper_model("MCNNRF", random_state=seed).fit(cohort.features, cohort.labels)
+def simulated_trials() -> Iterator[tuple[Cohort, Cohort]]:
+    for seed in range(TRIALS):
+        yield simulate(seed=seed), simulate(patients=1000, controls=1000, missing=0, seed=99 + seed)
+
+
+def folds_of(study: str) -> Iterator[tuple[Cohort, Cohort]]:
+    cohort = load_cohort(load_study(study))
+    for split in Splitter(cohort).cv(TRIALS, 1, 0):
+        train, test = (np.isin(range(len(cohort)), rows) for rows in (split.train, split.test))
+        yield cohort.subset(train), cohort.subset(test)
+
+
+def price_imputer(trials: Iterator[tuple[Cohort, Cohort]]) -> None:
+    rows, random = [], np.random.default_rng(0)
+    for cohort, new in trials:
+        model = paper_model("MCNNRF").fit(cohort.features, cohort.labels, cohort.groups)
         saved = export(model, cohort)
         for share in MISSING:
-            new = simulate(patients=1000, controls=1000, missing=share, seed=SEEDS + seed)
-            scores = [model.predict_proba(new.features)[:, 1], saved.probability(new.features)]
+            X = new.features.mask(random.random(new.features.shape) < share)
+            scores = [model.predict_proba(X)[:, 1], saved.probability(X)]
             rows.append([share, *auc(new.labels, np.transpose(scores))])
     table = pd.DataFrame(rows, columns=["missing", "neighbours", "saved"])
     table = table.assign(change=table["saved"] - table["neighbours"]).groupby("missing")
-    print(f"\nAUC of MCNNRF on 2,000 new simulated people, mean of {SEEDS} cohorts of 178")
+    print(f"\nAUC of MCNNRF with cells removed from its test people. {cohort.caveat}")
     print(table.mean().assign(standard_error=table["change"].sem()).round(4).to_string())
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        time_command(Path(temporary))
-    price_imputer()
+    if sys.argv[1:]:
+        price_imputer(folds_of(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as temporary:
+            time_command(Path(temporary))
+        price_imputer(simulated_trials())

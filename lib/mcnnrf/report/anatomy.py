@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 BANDS = ("delta", "theta", "prealpha", "alpha", "beta", "gamma")
-NO_BAND = "no one band"
+NO_BAND = "other"
 OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 FEWEST_CHANNELS = 3
 NOT_A_REGION = re.compile(

@@ -58,7 +58,8 @@ class Scale:
     def check(self, X: np.ndarray, grades: np.ndarray) -> np.ndarray:
         """Refuse a table on another scale; else return the cells that bar single people."""
         known = ~np.isnan(X)
-        columns, shifted = (_most((grades >= least).T, known.T) for least in (FAR, UNUSUAL))
+        enough = known.sum(axis=0).clip(FEW, MANY)  # a handful of people must all agree
+        columns, shifted = (_most((grades >= low).T, known.T, enough) for low in (FAR, UNUSUAL))
         columns |= _most((grades >= RESCALED).T, known.T, MANY)
         cells = grades == ABSURD
         for at in self.families:
@@ -81,7 +82,7 @@ class Scale:
         )
 
 
-def _most(odd: np.ndarray, known: np.ndarray, fewest: int = FEW) -> np.ndarray:
+def _most(odd: np.ndarray, known: np.ndarray, fewest: int | np.ndarray = FEW) -> np.ndarray:
     """Along the last axis: whether more than half of the known ones are odd, and enough."""
     count = odd.sum(axis=-1)
     return (count >= fewest) & (count > known.sum(axis=-1) / 2)
