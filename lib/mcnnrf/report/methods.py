@@ -84,10 +84,10 @@ def _validation(record: Record) -> str:
         f"diagnosis and {repeated(evaluation['repeats'])} (seed {evaluation['seed']}), with the "
         f"same splits for all models{together * record['cohort']['grouped']}. Imputation, scaling, "
         "feature selection, tuning and training used the training folds only. Each model's "
-        "final step weighted the two groups equally. The area under the ROC curve (AUC) was computed in each fold and "
-        "averaged. Accuracy, sensitivity, specificity, precision and the Matthews correlation "
-        "pooled each repeat's predictions at a threshold of 0.5. The 95% intervals allow for the "
-        "overlap of training sets (Nadeau and Bengio, 2003)."
+        "final step weighted the two groups equally. The area under the ROC curve (AUC) was "
+        "computed in each fold and averaged. Accuracy, sensitivity, specificity, precision and the "
+        "Matthews correlation pooled each repeat's predictions at a threshold of 0.5. The 95% "
+        "intervals allow for the overlap of training sets (Nadeau and Bengio, 2003)."
     )
 
 
