@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from mcnnrf.evaluation.comparison import FLOOR
 from mcnnrf.evaluation.permutation import FOLDS
 from mcnnrf.report.html import OWN, REPLICATION
 from mcnnrf.report.limits import limits
@@ -77,6 +78,7 @@ def test_methods_and_limits_follow_the_cohort(record, change, gone, new):
 def test_only_what_was_run_is_described(record):
     assert "Liu et al. (2025)" in methods(record)
     assert f"in a {FOLDS}-fold cross-validation each time" in methods(record)
+    assert f"with {FLOOR**2:g}/n² added to its variance" in methods(record)
     assert "permutations" not in methods(record, ["Added value", "Fusion"])
 
 
