@@ -149,9 +149,10 @@ def test_two_runs_on_one_folder_take_turns(project, undisturbed):
     [
         (f"raise OSError({errno.ENOSPC}, 'No space left on device')", "The disk is full"),
         ("1 / 0", "ZeroDivisionError"),
+        ("Path(STUDY).write_text('[simulation]'); Run(STUDY, OUT)", "changed during the run"),
         ("os.kill(os.getpid(), 9)", "lack of memory"),
     ],
-    ids=["full disk", "broken cell", "killed kernel"],
+    ids=["full disk", "broken cell", "edited study", "killed kernel"],
 )
 def test_a_failed_run_says_why_and_leaves_the_old_results_whole(
     project, undisturbed, fault, message

@@ -4,8 +4,10 @@ import errno
 import logging
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from nbclient.exceptions import DeadKernelError
 from mcnnrf import files
 from mcnnrf.errors import InputError
 
-logging.getLogger("papermill").setLevel(logging.ERROR)
+logging.getLogger("papermill").setLevel(logging.CRITICAL)
 
 
 def all_notebooks() -> list[Path]:
@@ -35,6 +37,9 @@ def kernel(environment: Mapping[str, str], folder: Path) -> Iterator[KernelManag
         kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
         client_class="jupyter_client.asynchronous.AsyncKernelClient",
     )
+    sockets = tempfile.TemporaryDirectory()
+    if os.name == "posix":  # on a shared machine, anyone could listen to a TCP port
+        manager.transport, manager.ip = "ipc", f"{sockets.name}/kernel"
     manager.start_kernel(
         env={**os.environ, **environment},
         cwd=str(folder),
@@ -48,6 +53,7 @@ def kernel(environment: Mapping[str, str], folder: Path) -> Iterator[KernelManag
         yield manager
     finally:
         manager.shutdown_kernel(now=True)
+        sockets.cleanup()
 
 
 def data_folder() -> dict[str, str]:
@@ -60,19 +66,22 @@ def execute(parameters: dict[str, Any], staging: Path) -> None:
     """Run every notebook in order. Results and executed copies go to `staging`."""
     folder = staging / "notebooks"
     files.make_private(folder)
-    with kernel(data_folder() | {files.STAGING: str(staging)}, folder) as manager:
+    environment = data_folder() | {files.STAGING: str(staging)}
+    # In the main thread, papermill would swallow Ctrl-C and report a dead kernel instead.
+    with ThreadPoolExecutor(1) as thread, kernel(environment, folder) as manager:
         for notebook in all_notebooks():
             print(notebook.stem, file=sys.stderr, flush=True)
             start = time.monotonic()
             try:
-                papermill.execute_notebook(
+                thread.submit(
+                    papermill.execute_notebook,
                     notebook,
                     folder / notebook.name,
                     parameters,
                     km=manager,
                     progress_bar=False,
                     request_save_on_cell_execute=False,
-                )
+                ).result()
             except papermill.PapermillExecutionError as error:
                 raise _explained(error, folder / notebook.name) from None
             except DeadKernelError:

@@ -11,7 +11,7 @@ import pandas as pd
 from mcnnrf import files, reference
 from mcnnrf.cohort.load import load_cohort
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.cache import CODE, LIBRARIES, Cache
+from mcnnrf.evaluation.cache import CODE, LIBRARIES, Cache, fingerprint
 from mcnnrf.evaluation.metrics import summarise
 from mcnnrf.evaluation.runner import Results, Runner
 from mcnnrf.evaluation.splits import Split
@@ -43,6 +43,15 @@ class Run:
         files.make_private(self.folder)
         self.runner = Runner(self.cohort, Cache(out / "cache"), Workers(jobs, scheduler))
         self.show = Outputs(self.folder / "figures", section, self.cohort.caveat)
+        if os.environ.get(files.STAGING):
+            self._refuse_changed_inputs()
+
+    def _refuse_changed_inputs(self) -> None:
+        """All notebooks of one `mcnnrf reproduce` must see the same settings and data."""
+        inputs = {"hash": fingerprint(self.study.model_dump_json(), self.cohort.checksums)}
+        if read_json(self.folder / "inputs.json") not in ({}, inputs):
+            raise InputError("The study or its tables changed during the run. Run it again.")
+        update_json(self.folder / "inputs.json", inputs)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -113,7 +122,7 @@ class Run:
                 "eeg_features": cohort.block("eeg").shape[1],
                 "mri_features": cohort.block("mri").shape[1],
                 "covariates": list(cohort.covariates.columns),
-                "sites": 0 if cohort.site is None else cohort.site.nunique(),
+                "sites": 0 if paired.site is None else paired.site.nunique(),
                 "grouped": bool(cohort.groups.duplicated().any()),
                 "notes": cohort.notes,
             },

@@ -117,7 +117,7 @@ def test_leaks_inflate_shuffled_labels_and_the_honest_protocol_does_not(runner):
     noise = 0 * cohort.features + np.random.default_rng(0).normal(size=cohort.features.shape)
     wide = runner.on(replace(cohort, features=noise))
     table = what_leakage_buys(wide, MCNN(width=16, epochs=60, trees=50), Evaluation(folds=4), 1)
-    found = table.query("labels == 'Shuffled'").set_index("protocol")["auc"]
+    found = table.query("labels == 'Shuffled' and metric == 'auc'").set_index("procedure")["value"]
     assert found[HONEST] < 0.67 < found[SELECTION] < found[NETWORK]
 
 

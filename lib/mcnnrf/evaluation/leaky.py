@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mcnnrf.architecture import Fit
-from mcnnrf.auc import auc
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.evaluation.fold import rows_of, seeded
-from mcnnrf.evaluation.metrics import fold_aucs, scores
+from mcnnrf.evaluation.metrics import summarise
 from mcnnrf.evaluation.permutation import shuffled
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import Split, seed_from
@@ -54,13 +53,14 @@ def what_leakage_buys(
     for name, cohort in (("Real", real), ("Shuffled", scrambled)):
         own = runner.on(cohort)
         splits = own.splitter.cv(settings.folds, repeats, settings.seed)
-        honest = own.evaluate({"model": model}, splits).predictions
-        accuracy = scores(honest["label"], honest["probability"])["accuracy"]
-        rows.append((name, HONEST, fold_aucs(honest)["model"].mean(), accuracy))
+        honest = own.evaluate({HONEST: model}, splits).predictions
         tasks = [(model, leak, splits) for leak in (SELECTION, NETWORK)]
-        truth = [own.splitter.labels[split.test] for split in splits]
-        for task, folds in zip(tasks, own.compute(leaky_folds, tasks, "Leaking"), strict=True):
-            area = np.mean([auc(*pair) for pair in zip(truth, folds, strict=True)])
-            accuracy = scores(np.concatenate(truth), np.concatenate(folds))["accuracy"]
-            rows.append((name, task[1], area, accuracy))
-    return pd.DataFrame(rows, columns=["labels", "protocol", "auc", "accuracy"])
+        leaked = [
+            honest.assign(model=task[1], probability=np.concatenate(folds))
+            for task, folds in zip(tasks, own.compute(leaky_folds, tasks, "Leaking"), strict=True)
+        ]
+        rows.append(summarise(pd.concat([honest, *leaked])).assign(labels=name))
+    table = pd.concat(rows).query("metric in ('auc', 'accuracy')")
+    return table[["labels", "model", "metric", "value", "ci_low", "ci_high"]].rename(
+        columns={"model": "procedure"}
+    )

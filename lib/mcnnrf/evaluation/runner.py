@@ -64,7 +64,7 @@ class Runner:
         inspect: Inspection | None = None,
     ) -> Results:
         """Out-of-fold predictions of every model; the paper's models are first tuned on `grid`."""
-        choices = self._tune(models, splits, grid or {}, inner_folds)
+        choices = self.tune(models, splits, grid or {}, inner_folds)
         tasks = [
             FoldTask(split, _with_settings(models, chosen), conditions or {}, inspect)
             for split, chosen in zip(splits, choices, strict=True)
@@ -90,7 +90,7 @@ class Runner:
         )
         return Results(predictions, pd.DataFrame(diagnostics))
 
-    def _tune(
+    def tune(
         self, models: Mapping[str, Any], splits: Sequence[Split], grid: Mapping, folds: int
     ) -> list[dict[str, dict]]:
         """For each split, the settings with the best AUC over folds of its training people."""

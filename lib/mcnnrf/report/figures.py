@@ -1,5 +1,7 @@
 """Figures of the paper's study. Each returns a matplotlib Figure that you may go on editing."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -40,15 +42,13 @@ def roc_curves(predictions: pd.DataFrame, best_auc: float | None = None) -> Figu
             title_fontsize=8,
         )
         title = PROTOCOLS.get(str(protocol), protocol)
-        ax.set(xlabel="1 − specificity", ylabel="Sensitivity", title=title, aspect="equal")
+        ax.set(xlabel="1 − specificity", ylabel="Sensitivity", title=title)
     return figure
 
 
 def accuracy_by_run(runs: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(1, 6, 3.4)
-    for (model, rows), marker in zip(
-        runs.groupby("model", sort=False), "osD^v<>ph" * 9, strict=False
-    ):
+    for (model, rows), marker in zip(runs.groupby("model", sort=False), cycle("osD^v")):
         ax.plot(
             rows["repeat"] + 1,
             100 * rows["accuracy"],
@@ -65,9 +65,12 @@ def accuracy_by_run(runs: pd.DataFrame) -> Figure:
 def missing_cells(cohort: Cohort) -> Figure:
     figure, axes = panels(2, 3.6, 2.8)
     for ax, modality in zip(axes, MODALITIES, strict=True):
-        shares = 100 * cohort.paired.block(modality).isna().mean()
-        ax.hist(shares, np.linspace(0, max(shares.max(), 5), 21), color=colour(modality.upper()))
-        ax.set(xlabel="People lacking the feature (%)", ylabel="Features", title=modality.upper())
+        counts = cohort.paired.block(modality).isna().sum()
+        most = max(counts.max(), 5)
+        edges = np.arange(0, most + 2 + most // 20, 1 + most // 20) - 0.5
+        ax.hist(counts, edges, color=colour(modality.upper()))
+        ax.locator_params(integer=True)
+        ax.set(xlabel="People lacking the feature", ylabel="Features", title=modality.upper())
     return figure
 
 
@@ -105,9 +108,10 @@ def selection_frequency(chosen: pd.DataFrame, top: int = 20) -> Figure:
 
 def loss_curves(diagnostics: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(1, 5, 3.2)
-    for model, rows in diagnostics.dropna(subset="loss").groupby("model", sort=False):
+    models = diagnostics.dropna(subset="loss").groupby("model", sort=False)
+    for (model, rows), line in zip(models, cycle(LINES)):
         mean = pd.DataFrame(rows["loss"].tolist()).mean()
-        ax.plot(mean.index + 1, mean, color=colour(str(model)), label=model)
+        ax.plot(mean.index + 1, mean, line, color=colour(str(model)), label=model)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Epoch", ylabel="Training cross-entropy, mean of folds")
     ax.legend()
@@ -118,16 +122,19 @@ def attention_maps(diagnostics: pd.DataFrame, model: str = "MCNNRF") -> Figure:
     """The first fold's maps and the mean of all folds', for both modalities."""
     maps = np.array(diagnostics.loc[diagnostics["model"] == model, "attention"].tolist())
     maps *= maps.shape[-1]  # undo the division by N, to show the sigmoid itself
-    figure, axes = panels(4, 2.5, 2.9)
+    panel_maps = [*maps[0], *maps.mean(axis=0)]
+    reach = np.abs(np.array(panel_maps) - 0.5).max()
+    figure, axes = panels(4, 2.4, 2.6)
     for ax, shown, title in zip(
         axes,
-        [*maps[0], *maps.mean(axis=0)],
+        panel_maps,
         ["Sa (EEG), first fold", "Sb (MRI), first fold", "Sa, all folds", "Sb, all folds"],
         strict=True,
     ):
-        image = ax.imshow(shown, cmap="cividis", vmin=maps[0].min(), vmax=maps[0].max())
+        image = ax.imshow(shown, cmap="PuOr_r", vmin=0.5 - reach, vmax=0.5 + reach)
         ax.set(title=title, xlabel="Output position", ylabel="Input position")
         ax.locator_params(integer=True, nbins=4)
+        ax.label_outer()
     figure.colorbar(image, ax=axes, label="Attention", shrink=0.7)
     return figure
 
@@ -140,7 +147,7 @@ def intervals(table: pd.DataFrame, axis: str, best: float | None = None) -> Figu
         ax.plot(value, place, "o", color=colour(name))
     if best is not None:
         ax.axvline(best, color=GREY, linewidth=0.8, linestyle="--", label="Best possible")
-        ax.legend(loc="upper left")
+        figure.legend(loc="outside upper right")
     ax.set_yticks(range(len(table)), table.iloc[:, 0])
     ax.set(xlabel=axis, ylim=(len(table) - 0.5, -0.5))
     return figure

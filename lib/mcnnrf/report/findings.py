@@ -60,9 +60,7 @@ def comparisons_table(
     return pd.DataFrame(
         {
             "Comparison": list(gains),
-            "Gain in AUC (95% interval)": [
-                estimate(*gain[:3], form="+.3f") for gain in gains.values()
-            ],
+            "Gain in AUC (95% interval)": [estimate(*gain[:3]) for gain in gains.values()],
             "p": [p_value(p).removeprefix("p ").removeprefix("= ") for p in raw],
             "p, Holm": [p_value(p).removeprefix("p ").removeprefix("= ") for p in holm(raw)],
         }

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mcnnrf.files import replacing
 
+WIDE = 5  # columns, beyond which intervals go on a line of their own
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -41,20 +42,30 @@ def markdown_table(table: pd.DataFrame) -> str:
 
 
 def latex_table(table: pd.DataFrame, caption: str) -> str:
-    """A table for a document that loads the booktabs package."""
-    head, *body = (
-        " & ".join(map(latex_text, row)) + r" \\"
-        for row in [table.columns, *table.to_numpy(object)]
-    )
-    lines = [r"\begin{table}", r"\small", rf"\caption{{{latex_text(caption)}}}"]
-    lines += [
+    """A table for a document that loads booktabs and graphicx. It shrinks to fit the line."""
+
+    def cell(value: object) -> str:
+        parts = re.split(r" (?=\()|(?<=,) ", one_line(value))
+        if table.shape[1] <= WIDE or len(parts) == 1:
+            return latex_text(value)
+        return r"\shortstack[l]{" + r"\\".join(map(latex_text, parts)) + "}"
+
+    rows = [table.columns, *table.to_numpy(object)]
+    head, *body = (" & ".join(map(cell, row)) + r" \\" for row in rows)
+    lines = [
+        r"\begin{table}",
+        rf"\caption{{{latex_text(caption)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
         r"\toprule",
         head,
         r"\midrule",
         *body,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
     ]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join(lines) + "\n"
 
 
 def spreadsheet_text(value: object) -> object:
@@ -69,7 +80,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.copy()
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(spreadsheet_text)
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    text = safe.rename(columns=spreadsheet_text).to_csv(index=False, sep=separator)
     with replacing(path) as temporary:
-        safe.rename(columns=spreadsheet_text).to_csv(
-            temporary, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ","
-        )
+        # Excel reads UTF-8 only after a byte-order mark, which plain ASCII can do without.
+        temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))

@@ -77,6 +77,7 @@ def robustness(aucs: pd.DataFrame, conditions: Mapping[str, object]) -> Figure:
         table = aucs.assign(level=aucs["condition"].map({"As recorded": 0} | levels))
         _lines_with_intervals(ax, table.dropna(subset="level"), "level")
         ax.set(xlabel=label)
+        ax.label_outer()
     axes[0].legend(loc="lower left")
     return figure
 
@@ -92,14 +93,19 @@ def permutations(test: PermutationTest) -> Figure:
 
 def leakage(table: pd.DataFrame) -> Figure:
     figure, axes = panels(2, 3.8, 3.4, sharey=True)
-    for ax, (labels, rows) in zip(axes, table.groupby("labels", sort=False), strict=True):
-        names = [textwrap.fill(name, 12) for name in rows["protocol"]]
-        tints = [colour("MCNNRF"), "white", "white"]
+    tint, by_labels = colour("MCNNRF"), table.query("metric == 'auc'").groupby("labels", sort=False)
+    for ax, (labels, rows) in zip(axes, by_labels, strict=True):
         bars = ax.bar(
-            names, rows["auc"], color=tints, edgecolor=colour("MCNNRF"), hatch=["", "//", "xx"]
+            [textwrap.fill(name, 12) for name in rows["procedure"]],
+            rows["value"],
+            yerr=(rows[["ci_low", "ci_high"]].T - rows["value"].to_numpy()).abs().to_numpy(),
+            color=[tint, "white", "white"],
+            edgecolor=tint,
+            hatch=["", "//", "xx"],
         )
         ax.bar_label(bars, fmt="%.2f", padding=2)
         ax.axhline(0.5, color=GREY, linestyle="--", linewidth=0.8)
-        ax.set(title=f"{labels} labels", ylim=(0, 1.08))
-    axes[0].set(ylabel="AUC of MCNNRF (hatched: leaky, not a result)")
+        ax.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "chance", "0.75", "1"])
+        ax.set(title=f"{labels} labels", ylim=(0, 1.1))
+    axes[0].set(ylabel="AUC of MCNNRF (hatched: leaky)")
     return figure

@@ -38,7 +38,7 @@ def fit_final(runner: Runner, name: str, model: Any, settings: Evaluation) -> Sa
     layout_of(model)
     splitter, seed = runner.splitter, seed_from(settings.seed, 8)
     split = splitter.split(("final", 0, 0), splitter.everyone, np.empty(0, int), seed)
-    (chosen,) = runner._tune({name: model}, [split], settings.grid.model_dump(), settings.folds)
+    (chosen,) = runner.tune({name: model}, [split], settings.grid.model_dump(), settings.folds)
     model = seeded(model, seed).set_params(**chosen.get(name, {}))
     rows = splitter.everyone if isinstance(model, Stack) else split.train
     (text,) = runner.compute(_fit, [(model, rows)], "Final model")
