@@ -1,7 +1,7 @@
 """False alarms, coverage and power of tests of added value, on simulated cohorts.
 
 Each cohort compares Stack on covariates + MRI with Stack on covariates + MRI + EEG. The default
-run takes about 25 minutes of one core; `--cohorts 100 --long 20` gives a first look in one.
+run takes about 25 minutes of one core; `--cohorts 100 --long 20` gives a quick look.
 """
 
 import argparse
@@ -118,7 +118,7 @@ VARIANCES: dict[str, Variance] = {
     "Fold variance / (k − 1)": lambda one, gains: gains.var(ddof=1) / (FOLDS - 1),
     "Nadeau–Bengio": lambda one, gains: corrected_error(gains, FOLDS) ** 2,
 }
-FLOORS = (0, 1, 2)  # the floor on the standard error, in units of 1 / people
+FLOORS = (0, 1, 1.5, 2)  # the floor on the standard error, in units of 1 / people
 
 
 def outcomes(done: list[Trial], variance: Variance, floor: float, repeats: int) -> pd.DataFrame:

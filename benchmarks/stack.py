@@ -172,7 +172,7 @@ def show(table: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="speed", choices=["speed", "simulated", "real"])
-    parser.add_argument("--cohorts", type=int, default=10, help="per simulated scenario")
+    parser.add_argument("--cohorts", type=int, default=6, help="per simulated scenario")
     arguments = parser.parse_args()
     with threadpool_limits(1):
         if arguments.part == "speed":

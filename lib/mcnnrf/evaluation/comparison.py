@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.metrics import corrected_error, fold_aucs
+from mcnnrf.evaluation.metrics import fold_aucs
 
-FLOOR = 1.0
+FLOOR = 2.0  # chosen, with the variance below, in benchmarks/added_value.py
 
 
 class Gain(NamedTuple):
@@ -24,9 +24,9 @@ def standard_error(gains: np.ndarray, people: float) -> float:
     """Of the mean of repeats × folds of gains. More repeats cannot shrink it to nothing.
 
     Two models that happen to rank this cohort alike have gains that do not vary at all, so the
-    floor adds about what one more person could change.
+    floor adds about what two more people could change.
     """
-    return float(np.hypot(corrected_error(gains, gains.shape[1]), FLOOR / people))
+    return float(np.sqrt(gains.var(ddof=1) / (gains.shape[1] - 1) + (FLOOR / people) ** 2))
 
 
 def compare(predictions: pd.DataFrame, better: str, than: str) -> Gain:
