@@ -38,7 +38,9 @@ class Run:
     ) -> None:
         self.study = load_study(study)
         self.cohort = load_cohort(self.study)
-        out = Path(out or Path("runs") / self.study.name)
+        # A notebook opened in the checkout shares the cache of `make reproduce`.
+        here = files.NOTEBOOKS.parent if Path.cwd() == files.NOTEBOOKS else Path()
+        out = Path(out or here / "runs" / self.study.name)
         self.folder = Path(os.environ.get(files.STAGING) or out / "lab")
         files.make_private(self.folder)
         self.runner = Runner(self.cohort, Cache(out / "cache"), Workers(jobs, scheduler))
@@ -94,7 +96,7 @@ class Run:
         files.make_private(self.folder / "people")
         _merge(predictions, self.folder / "people" / "predictions.csv")
         areas = metrics.query("metric == 'auc' and protocol == 'cv'").set_index("model")["value"]
-        self.expect("auc", areas, tolerance=0.04)
+        self.expect("auc", areas, tolerance=0.02)
         return metrics
 
     def expect(self, name: str, values: Any, tolerance: float) -> None:

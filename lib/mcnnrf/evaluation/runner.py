@@ -143,7 +143,7 @@ class Runner:
         networks = any(isinstance(m, MCNN) for task in tasks for m in task.models.values())
         if networks and not self.workers.scheduler and _has_gpu():
             size = int(np.clip(HOST_MEMORY_PER_BATCH // (8 * self.cohort.features.size), 1, 256))
-            with self.workers.threads() as pool:
+            with self.workers.threads(self.cohort) as pool:
                 for start in range(0, len(tasks), size):
                     batch = fit_folds(self.cohort, tasks[start : start + size], pool.map)
                     yield from enumerate(batch, start)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import joblib
+import psutil
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -18,6 +19,7 @@ from mcnnrf.evaluation.cache import CODE
 from mcnnrf.files import STAGING
 
 CONNECT_SECONDS = 15
+COPIES_PER_FOLD = 10  # of the feature table, at a fold's peak
 
 
 def progress_bar(total: int, title: str) -> tqdm:
@@ -41,10 +43,11 @@ class Workers:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(self.jobs))
 
     @contextmanager
-    def threads(self) -> Iterator[ThreadPoolExecutor]:
+    def threads(self, cohort: Cohort) -> Iterator[ThreadPoolExecutor]:
+        room = psutil.virtual_memory().available // (COPIES_PER_FOLD * 8 * cohort.features.size)
         # One BLAS thread each: sums then run in one order, whatever the number of workers.
         with threadpool_limits(1):
-            pool = ThreadPoolExecutor(self.jobs)
+            pool = ThreadPoolExecutor(max(min(self.jobs, room), 1))
             try:
                 yield pool
             finally:
@@ -57,7 +60,7 @@ class Workers:
         if self.scheduler:
             yield from self._on_cluster(function, cohort, tasks)
             return
-        with self.threads() as pool:
+        with self.threads(cohort) as pool:
             futures = {pool.submit(function, cohort, *task): i for i, task in enumerate(tasks)}
             for future in as_completed(futures):
                 yield futures[future], future.result()
