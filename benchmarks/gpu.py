@@ -11,10 +11,17 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.fit import NETWORKS, example, with_keras
+from benchmarks.fit import NETWORKS, example
 from benchmarks.stock_keras import PlainKeras
 from benchmarks.timing import answer, seconds, show, start
+from mcnnrf.architecture import Fit
 from mcnnrf.networks.train import device, gpu, train
+
+
+def keras_fit(fit: Fit) -> None:
+    way = PlainKeras(fit.architecture)
+    way.start()
+    way.fit(fit.x, fit.labels)
 
 
 def main(count: int) -> None:
@@ -24,7 +31,7 @@ def main(count: int) -> None:
         fits = [example(architecture, seed) for seed in range(count)]
         batched = partial(train, fits, stack=None if gpu() else count)
         cold, warm = seconds(batched) / count, seconds(batched) / count
-        plain = min(seconds(partial(with_keras, PlainKeras(architecture), fit)) for fit in fits[:2])
+        plain = min(seconds(partial(keras_fit, fit)) for fit in fits[:2])
         gap = np.abs(batched()[0].losses - on_cpu[name]).max()
         times = [f"{value:.3g} s" for value in (plain, cold, warm)]
         rows.append([name, *times, f"{plain / cold:.1f}×", f"{plain / warm:.1f}×", f"{gap:.1e}"])

@@ -16,6 +16,7 @@ from mcnnrf.evaluation.metrics import summarise
 from mcnnrf.evaluation.runner import Results, Runner
 from mcnnrf.evaluation.splits import Split
 from mcnnrf.evaluation.workers import Workers
+from mcnnrf.prepare.folds import most_folds
 from mcnnrf.report.outputs import Outputs, read_json, update_json
 from mcnnrf.report.text import write_csv
 from mcnnrf.study import load_study
@@ -64,11 +65,18 @@ class Run:
         """The study's splits; with `repeats`, at most that many of its repeats."""
         settings, splitter = self.study.evaluation, self.runner.splitter
         if protocol == "holdout":
-            return [splitter.holdout(settings.holdout, settings.seed)]
-        if protocol != "cv":
+            splits = [splitter.holdout(settings.holdout, settings.seed)]
+        elif protocol == "cv":
+            repeats = min(repeats or settings.repeats, settings.repeats)
+            splits = splitter.cv(settings.folds, repeats, settings.seed)
+        else:
             raise InputError(f"protocol must be 'cv' or 'holdout'; got {protocol!r}.")
-        repeats = min(repeats or settings.repeats, settings.repeats)
-        return splitter.cv(settings.folds, repeats, settings.seed)
+        if min(most_folds(splitter.labels[s.train], splitter.groups[s.train]) for s in splits) < 2:
+            raise InputError(
+                "One family is so large that a training fold has fewer than 2 unrelated people in "
+                "a group. Use more folds, or fewer members of that family."
+            )
+        return splits
 
     def evaluate(
         self,
@@ -123,7 +131,7 @@ class Run:
                 "group_names": cohort.group_names,
                 "eeg_features": cohort.block("eeg").shape[1],
                 "mri_features": cohort.block("mri").shape[1],
-                "covariates": list(cohort.covariates.columns),
+                "covariates": [str(n) for n, c in cohort.covariates.items() if c.nunique() > 1],
                 "sites": 0 if paired.site is None else paired.site.nunique(),
                 "grouped": bool(cohort.groups.duplicated().any()),
                 "notes": cohort.notes,

@@ -125,3 +125,11 @@ def test_too_large_a_cohort_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "MAX_PEOPLE", 50)
     with pytest.raises(InputError, match=r"60 people.*limits are 50 people"):
         Clinic(tmp_path).load()
+
+
+def test_columns_known_for_too_few_are_refused_before_any_training():
+    cohort = simulate(patients=20, controls=20, eeg_features=3, mri_features=3)
+    checks.check_known(cohort, ["covariate:age"], "covariates")
+    cohort.features.loc[cohort.labels.index[cohort.labels == 1][2:], "covariate:age"] = np.nan
+    with pytest.raises(InputError, match="`covariates` are known for only 2 in the group"):
+        checks.check_known(cohort, ["covariate:age"], "covariates")

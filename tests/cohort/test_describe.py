@@ -18,7 +18,11 @@ def test_the_tables_count_by_group(tmp_path):
     assert table["sex: F"].startswith(f"{sum(patients['sex'] == 'F')} (")
     missing = describe.missing_data(cohort).set_index(["modality", "group"])
     assert list(missing.loc["EEG", "AD"]) == pytest.approx([8, 30, 1, 1, 2 / (29 * 8)])
-    assert describe.exclusion_counts(cohort).to_numpy().tolist() == [["another diagnosis", 1]]
+    assert (
+        describe.demographics(cohort.subset(np.arange(len(cohort)) < 2))
+        .isin(["too few"])
+        .any(axis=None)
+    )
     margin = 1.96 * describe.auc_standard_error(0.8, 29, 29)
     assert describe.auc_precision(cohort).set_index("auc")["margin"][0.8] == margin
 

@@ -7,9 +7,9 @@ import pytest
 from tests.cohort.clinic import Clinic
 
 from mcnnrf.cohort import load
-from mcnnrf.cohort.modality import read_modality
 from mcnnrf.cohort.participants import read_covariates, read_labels
 from mcnnrf.errors import InputError
+from mcnnrf.saved.people import read_features
 
 
 @pytest.fixture
@@ -234,24 +234,21 @@ def test_the_recipe_alone_repeats_the_study_on_new_tables(clinic):
         again = (
             read_covariates(new, recipe[name])
             if name != block
-            else read_modality([new], recipe[name])
+            else read_features(name, new, recipe[name])
         )
         pd.testing.assert_frame_equal(again.add_prefix(f"{block}:"), cohort.block(block)[:3])
     assert dict(read_labels(new, recipe["participants"])) == {"001": 0, "002": 1, "003": 0}
     clinic.eeg.drop(columns="alpha_3").to_csv(new)
     with pytest.raises(InputError, match="lacks 1 column: 'alpha_3'"):
-        read_modality([new], recipe["eeg"])
-
-
-def test_an_empty_recipe_changes_nothing(clinic):
-    clinic.mri.rename_axis("participant_id").to_csv(clinic.folder / "new.csv")
-    np.testing.assert_array_equal(read_modality([clinic.folder / "new.csv"], {}), clinic.mri)
+        read_features("eeg", new, recipe["eeg"])
 
 
 def test_a_similar_number_in_a_name_is_another_column(tmp_path):
     (tmp_path / "new.csv").write_text("participant_id,power_15\na,1\n")
     with pytest.raises(InputError, match="lacks 1 column"):
-        read_modality([tmp_path / "new.csv"], {"features": ["power_1.5"]})
+        read_features(
+            "eeg", tmp_path / "new.csv", {"features": ["power_1.5"], "log": [], "volumes": []}
+        )
 
 
 def test_a_cohort_is_read_once_until_a_file_changes(clinic, monkeypatch):

@@ -82,6 +82,22 @@ def test_edited_code_changes_the_key_in_a_notebook_or_a_module(tmp_path, monkeyp
     assert len(keys) == 4
 
 
+def test_a_module_edited_but_not_reloaded_is_never_stored_as_the_new_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "own_model.py").write_text("class Model: value = 0.1")
+    old = importlib.import_module("own_model").Model
+    (tmp_path / "own_model.py").write_text("class Model: value = 0.99")
+    stale = fingerprint(old)
+    assert fingerprint(importlib.reload(sys.modules["own_model"]).Model) != stale
+    del sys.modules["own_model"]
+
+
+def test_large_families_are_held_out_no_more_often_than_others():
+    groups = COHORT.groups.where(np.arange(60) >= 6, -1)
+    splitter = Splitter(replace(COHORT, groups=groups))
+    assert np.mean([0 in splitter.holdout(0.2, seed).test for seed in range(100)]) < 0.35
+
+
 @pytest.mark.parametrize(
     "damage",
     [

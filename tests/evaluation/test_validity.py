@@ -12,7 +12,7 @@ from mcnnrf import files
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation import clinical, confounds
 from mcnnrf.evaluation.cache import Cache
-from mcnnrf.evaluation.comparison import Gain
+from mcnnrf.evaluation.comparison import Gain, compare
 from mcnnrf.evaluation.leaky import HONEST, NETWORK, SELECTION, what_leakage_buys
 from mcnnrf.evaluation.permutation import permutation_test, shuffled
 from mcnnrf.evaluation.robustness import Gaps, Noise, Without, auc_by_condition
@@ -46,7 +46,58 @@ def test_shuffling_keeps_families_whole_and_each_sites_mix(seed):
     labels = shuffled(visits, seed).labels
     assert 0.3 < (labels != visits.labels).mean() < 0.7
     assert labels.groupby(visits.groups).nunique().max() == 1
-    assert labels.groupby(visits.site).sum().equals(visits.labels.groupby(visits.site).sum())
+    mixes = [
+        y.groupby([visits.site, visits.groups]).max().groupby(level=0).sum()
+        for y in (labels, visits.labels)
+    ]
+    assert mixes[0].equals(mixes[1])
+
+
+def test_labels_move_even_if_only_patients_have_two_visits():
+    visits = COHORT.subset(COHORT.labels.index.repeat(1 + COHORT.labels)).without_ids()
+    assert (shuffled(visits, 0).labels != visits.labels).mean() > 0.3
+
+
+def eeg_measures(confound):
+    eeg = COHORT.block("eeg") * 0 + np.random.default_rng(1).normal(size=(200, 30))
+    features = COHORT.features.copy()
+    features[eeg.columns] = eeg.add(2.0 * confound, axis=0)
+    return features
+
+
+def site_in_eeg():
+    clinic = (COHORT.labels == 1) ^ (np.arange(200) % 7 == 0)
+    return replace(COHORT, features=eeg_measures(clinic), site=clinic.astype(str))
+
+
+def unrecorded_age_in_eeg():
+    random = np.random.default_rng(2)
+    age = random.normal(2.0 * COHORT.labels)
+    features = eeg_measures(age)
+    features["covariate:age"] = np.where(random.random(200) < 0.6, np.nan, age)
+    return replace(COHORT, features=features, site=None)
+
+
+@pytest.mark.parametrize("make", [site_in_eeg, unrecorded_age_in_eeg])
+def test_eeg_cannot_win_by_measuring_site_or_a_missing_covariate(runner, make):
+    own, settings = runner.on(make()), Evaluation(repeats=1)
+    models = {"with": Stack(["covariate", "mri", "eeg"]), "without": Stack(["covariate", "mri"])}
+    gain = compare(own.evaluate(models, own.splitter.cv(10, 1, 0)).predictions, *models)
+    assert findings.verdict_sentence(gain, 0.02, True).startswith("EEG adds to")
+    guarded = findings.verdict_sentence(
+        gain, 0.02, True, None, confounds.strict_gain(own, settings)
+    )
+    assert guarded.startswith("This cohort cannot tell")
+
+
+def test_only_sites_with_controls_are_adjusted_for():
+    site = pd.Series("large", COHORT.labels.index)
+    site.iloc[np.flatnonzero(COHORT.labels)[:40]] = "patients only"
+    site.iloc[np.flatnonzero(1 - COHORT.labels)[:2]] = "tiny"
+    usable = confounds.adjustable(replace(COHORT, site=site))
+    assert set(usable.site) == {"large", "tiny"}
+    assert list(usable.features.filter(like="site=")) == ["covariate:site=large"]
+    assert confounds.adjustable(replace(COHORT, site=COHORT.labels.astype(str))) is None
 
 
 def test_discordant_pairs_are_shuffled_within_the_pair():

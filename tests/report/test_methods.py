@@ -78,7 +78,7 @@ def test_methods_and_limits_follow_the_cohort(record, change, gone, new):
 def test_only_what_was_run_is_described(record):
     assert "Liu et al. (2025)" in methods(record)
     assert f"in a {FOLDS}-fold cross-validation each time" in methods(record)
-    assert f"with {FLOOR**2:g}/n² added to its variance" in methods(record)
+    assert f"plus ({FLOOR:g}/n)²" in methods(record)
     assert "permutations" not in methods(record, ["Added value", "Fusion"])
 
 

@@ -61,6 +61,17 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         )
 
 
+def check_known(cohort: Cohort, columns: list[str], setting: str) -> None:
+    """A model of these columns alone needs a few people of each group in every training fold."""
+    known = cohort.features[columns].notna().any(axis=1).to_numpy() & cohort.is_paired
+    for label, group in enumerate(cohort.group_names if columns else ()):
+        if (count := cohort.groups[known & (cohort.labels == label)].nunique()) < 5:
+            raise InputError(
+                f"The columns in `{setting}` are known for only {count} in the group {group!r}; "
+                "at least 5 are needed. Fill them in, or remove the setting."
+            )
+
+
 def label_likeness(name: str, values: np.ndarray, labels: np.ndarray, tried: int) -> str | None:
     """How one of `tried` columns gives the label away, if it does so beyond any honest marker."""
     seen = ~np.isnan(values)

@@ -36,7 +36,11 @@ def demographics(cohort: Cohort) -> pd.DataFrame:
 
     for name, column in columns.items():
         if pd.api.types.is_numeric_dtype(column):
-            spread = (f"{column[side].mean():.1f} ({column[side].std():.1f})" for side in sides)
+            # The mean and SD of one or two people would give their values away.
+            spread = (
+                f"{own.mean():.1f} ({own.std():.1f})" if own.count() > 2 else "too few"
+                for own in (column[side] for side in sides)
+            )
             rows.append([f"{name}, mean (SD)", *spread])
         else:
             rows += [counts(f"{name}: {v}", column == v) for v in sorted(column.dropna().unique())]
@@ -65,11 +69,6 @@ def missing_data(cohort: Cohort) -> pd.DataFrame:
                 }
             )
     return pd.DataFrame(rows)
-
-
-def exclusion_counts(cohort: Cohort) -> pd.DataFrame:
-    """How many ids were left out of the cohort for each reason."""
-    return cohort.exclusions.value_counts().rename_axis("reason").reset_index(name="people")
 
 
 def auc_precision(cohort: Cohort, aucs: tuple[float, ...] = (0.7, 0.8, 0.9)) -> pd.DataFrame:

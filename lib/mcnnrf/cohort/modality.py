@@ -1,29 +1,16 @@
 """One modality's files to its features, by a recipe that can be repeated on new people."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcnnrf.cohort.cells import refuse_stray_text
-from mcnnrf.cohort.ids import ROW_NUMBERS, read_files
+from mcnnrf.cohort.ids import ROW_NUMBERS
 from mcnnrf.cohort.names import chosen, counted, examples, matching, name_key
 from mcnnrf.cohort.volumes import icv_columns, is_icv, is_volume
 from mcnnrf.errors import InputError
-
-
-def read_modality(files: Sequence[str | Path], recipe: Mapping[str, Any]) -> pd.DataFrame:
-    """New people's features by id, named and transformed as in the study that gave `recipe`.
-
-    `recipe` is `cohort.recipe.get("eeg", {})` or the same for "mri". The names have no prefix.
-    """
-    where = ", ".join(map(str, files))
-    table = read_files(files, recipe)
-    if "features" not in recipe:
-        return transform(table, {"features": split_off_text(table, where)[0]}, where)
-    return transform(table, recipe, where)
 
 
 def split_off_text(table: pd.DataFrame, where: str) -> tuple[list[str], list[str]]:

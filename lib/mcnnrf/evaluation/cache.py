@@ -15,6 +15,7 @@ from typing import Any
 import cloudpickle
 import joblib
 import numpy as np
+import psutil
 from sklearn.base import BaseEstimator
 
 from mcnnrf import files
@@ -73,7 +74,11 @@ def _described_code(code: Any) -> list:
     if code.__module__ != "__main__" and not _is_users(package):
         return [pickled, getattr(package, "__version__", None)]
     modules = [module for module in list(sys.modules.values()) if _is_users(module)]
-    return [pickled, sorted(files.sha256(Path(vars(module)["__file__"])) for module in modules)]
+    paths = [Path(vars(module)["__file__"]) for module in modules]
+    # A file saved since this process began may no longer be what the process runs.
+    started = psutil.Process().create_time()
+    unsure = any(path.stat().st_mtime > started for path in paths)
+    return [pickled, sorted(map(files.sha256, paths)), unsure and (os.getpid(), started, id(code))]
 
 
 def _is_users(module: Any) -> bool:

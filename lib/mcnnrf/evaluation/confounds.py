@@ -11,11 +11,14 @@ from scipy import stats
 from mcnnrf.auc import auc
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.describe import auc_standard_error
+from mcnnrf.evaluation.comparison import Gain, compare
 from mcnnrf.evaluation.metrics import interval, summarise
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import Split, seed_from
 from mcnnrf.models.baselines import LogisticBaseline
+from mcnnrf.models.stack import Stack
 from mcnnrf.prepare.folds import most_folds
+from mcnnrf.settings import Evaluation
 
 SITE = "covariate:site="
 SITE_DECIDES = 0.9  # the AUC of site alone from which disease and site cannot be told apart
@@ -44,7 +47,6 @@ def confound_aucs(runner: Runner, splits: Sequence[Split]) -> pd.DataFrame:
     if len(inputs) == 2:
         inputs["Covariates and site"] = confounds.columns
     models = {name: LogisticBaseline(features=tuple(columns)) for name, columns in inputs.items()}
-    # The paired flag comes from the splits, so the wide tables can stay behind.
     results = runner.on(replace(cohort, features=confounds)).evaluate(models, splits)
     return summarise(results.predictions).query("metric == 'auc'")
 
@@ -53,6 +55,50 @@ def site_auc(runner: Runner, splits: Sequence[Split]) -> float | None:
     if not has_sites(runner.cohort):
         return None
     return float(confound_aucs(runner, splits).set_index("model").at["Site", "value"])
+
+
+def _if_enough(cohort: Cohort, keep: np.ndarray) -> Cohort | None:
+    return (
+        cohort.subset(keep)
+        if most_folds(cohort.labels[keep], cohort.groups[keep]) >= FEWEST
+        else None
+    )
+
+
+def strict_gain(runner: Runner, settings: Evaluation) -> Gain | None:
+    """The primary comparison again, where EEG cannot stand in for site or a missing covariate.
+
+    Site joins the covariates, and only people whose covariates are all known take part. It is
+    None if that changes nothing, and uninformative if too few people are left.
+    """
+    cohort = with_site(runner.cohort)
+    complete = cohort.block("covariate").notna().all(axis=1).to_numpy()
+    if complete.all() and not has_sites(cohort):
+        return None
+    if _if_enough(cohort, complete & cohort.is_paired) is None:
+        return Gain(0, -1, 1, 1)
+    own = runner.on(cohort.subset(complete))
+    models = {"with": Stack(["covariate", "mri", "eeg"]), "without": Stack(["covariate", "mri"])}
+    splits = own.splitter.cv(settings.folds, settings.repeats, settings.seed)
+    return compare(own.evaluate(models, splits).predictions, *models)
+
+
+def adjustable(cohort: Cohort) -> Cohort | None:
+    """The paired people whose confounds can be regressed out, with site among their covariates.
+
+    A site's effect is learned from its controls. With too few of them, a small site is left
+    unadjusted, and one with many patients is left out. So is anyone who lacks a covariate.
+    """
+    cohort = cohort.paired
+    keep = cohort.block("covariate").notna().all(axis=1).to_numpy()
+    if has_sites(cohort):
+        people = cohort.groups[keep].groupby([cohort.site, cohort.labels]).nunique()
+        enough = people.unstack(fill_value=0).reindex(columns=[0, 1], fill_value=0) >= FEWEST
+        keep = keep & ~cohort.site.isin(enough.index[enough[1] & ~enough[0]]).to_numpy()  # type: ignore[union-attr]
+        cohort = with_site(cohort)
+        unadjusted = [f"{SITE}{name}" for name in enough.index[~enough[0]]]
+        cohort = replace(cohort, features=cohort.features.drop(columns=unadjusted))
+    return _if_enough(cohort, keep) if cohort.block("covariate").shape[1] else None
 
 
 def leave_one_site_out(runner: Runner, models: Mapping[str, Any], seed: int) -> pd.DataFrame:

@@ -25,9 +25,9 @@ class PermutationTest(NamedTuple):
 def shuffled(cohort: Cohort, seed: int, within_site: bool = True) -> Cohort:
     """The cohort with its diagnoses dealt out afresh, a whole person or family at a time.
 
-    Families swap labels only with others of the same size, sites and available modalities, so
-    that whatever those alone reveal stays in the null. Members who differ also swap among
-    themselves.
+    They swap labels only with others of the same sites and available modalities, so that
+    whatever those alone reveal stays in the null. Families with both diagnoses swap with those
+    of their size, and among their own members.
     """
     random = np.random.default_rng(seed)
     kind = cohort.has("eeg") + 2 * cohort.has("mri")
@@ -36,10 +36,17 @@ def shuffled(cohort: Cohort, seed: int, within_site: bool = True) -> Cohort:
     order = np.lexsort((random.random(len(cohort)), kind, cohort.groups.to_numpy()))
     families = np.split(order, np.flatnonzero(np.diff(cohort.groups.to_numpy()[order])) + 1)
     alike = defaultdict(list)
-    for members in families:
-        alike[tuple(kind[members])].append(members)
     labels = cohort.labels.to_numpy().copy()
-    for rows in map(np.array, alike.values()):
+    mixed = defaultdict(list)
+    for members in families:
+        if np.ptp(labels[members]):
+            mixed[tuple(kind[members])].append(members)
+        else:
+            alike[frozenset(kind[members].tolist())].append(members)
+    for units in alike.values():
+        dealt = random.permutation(labels[[members[0] for members in units]])
+        labels[np.concatenate(units)] = np.repeat(dealt, [len(members) for members in units])
+    for rows in map(np.array, mixed.values()):
         donors = random.permutation(rows)
         within = np.lexsort((random.random(rows.shape), kind[rows]))
         labels[rows] = labels[np.take_along_axis(donors, within, axis=1)]

@@ -60,7 +60,11 @@ class Splitter:
 
     def holdout(self, share: float, seed: int) -> Split:
         slices = self._tests(self.everyone, HOLDOUT_SLICES, seed_from(seed, 3))
-        test = np.sort(np.concatenate(slices[: max(round(share * len(slices)), 1)]))
+        # The first slices hold the largest families, so they are not simply taken in order.
+        drawn = np.random.default_rng(seed_from(seed, 9)).permutation(len(slices))
+        test = np.sort(
+            np.concatenate([slices[i] for i in drawn[: max(round(share * len(drawn)), 1)]])
+        )
         return self.split(("holdout", 0, 0), self.everyone, test, seed_from(seed, 4))
 
     def inner(self, outer: Split, folds: int) -> list[Split]:

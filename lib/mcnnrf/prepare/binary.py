@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import type_of_target
 
 from mcnnrf.errors import InputError
 
@@ -12,7 +13,10 @@ def two_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The two class labels in order, and y as 0 and 1."""
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) != 2:
-        raise InputError(f"y must hold exactly two classes, but it holds {len(classes)}.")
+        raise InputError(
+            f"Only binary classification is supported, but y is {type_of_target(y)} with "
+            f"{len(classes)} class{'es' * (len(classes) > 1)}."
+        )
     return classes, labels
 
 

@@ -16,10 +16,15 @@ def gain_in_words(gain: Gain) -> str:
 
 
 def verdict_sentence(
-    gain: Gain, smallest_useful_gain: float, has_covariates: bool, site_auc: float | None = None
+    gain: Gain,
+    smallest_useful_gain: float,
+    has_covariates: bool,
+    site_auc: float | None = None,
+    strict: Gain | None = None,
 ) -> str:
-    """The answer to "does EEG add to MRI?"."""
+    """The answer to "does EEG add to MRI?". A yes must also hold in `confounds.strict_gain`."""
     base = "MRI and the covariates" if has_covariates else "MRI"
+    found = verdict(gain, smallest_useful_gain)
     answer, reason = {
         "adds": (f"EEG adds to {base} in this cohort.", ""),
         "adds nothing useful": (
@@ -30,7 +35,13 @@ def verdict_sentence(
             f"This cohort cannot tell whether EEG adds to {base}.",
             f" Neither no gain nor a useful one ({smallest_useful_gain:g}) is ruled out.",
         ),
-    }[verdict(gain, smallest_useful_gain)]
+    }[found]
+    if found == "adds" and strict is not None and strict.ci_low <= 0:
+        answer = f"This cohort cannot tell whether EEG adds to {base}."
+        reason = (
+            " But EEG may only be measuring site or a missing covariate: once those are allowed "
+            f"for, the change is {gain_in_words(strict)}."
+        )
     sentence = f"{answer} Adding EEG changes the AUC by {gain_in_words(gain)}.{reason}"
     if site_auc is not None and site_auc >= SITE_DECIDES:
         return (

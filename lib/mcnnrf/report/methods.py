@@ -94,6 +94,9 @@ def _validation(record: Record) -> str:
 def _added_value(record: Record) -> str:
     analysis = record["settings"]["analysis"]
     base = "covariates and MRI" if record["cohort"]["covariates"] else "MRI"
+    again = ["with site as a covariate"] * (record["cohort"]["sites"] > 1)
+    again += ["among people with complete covariates"] * bool(record["cohort"]["covariates"])
+    hurdle = f", and did so again {in_words(again)}" if again else ""
     clinical = ", and a clinical reference model" * bool(analysis["clinical_reference"])
     return (
         f"The primary comparison, fixed beforehand, was the gain in AUC from adding EEG to {base} "
@@ -102,12 +105,13 @@ def _added_value(record: Record) -> str:
         "set to the training mean. Each modality was reduced to one score by a blend of ridge and "
         "sparse linear learners, tuned on leave-one-out scores, and the scores were combined by a "
         "linear discriminant with non-negative weights, with an EEG × MRI interaction term where "
-        "the training data supported one. The gain was tested by the corrected resampled t test "
-        "(Nadeau and Bengio, 2003), two-sided, with 1/n² added to its variance, where n is twice "
+        "the training data supported one. The gain was tested by a two-sided t test on the folds' "
+        "differences. Its variance was theirs divided by one less than the number of folds, for "
+        "the overlap of training sets (Nadeau and Bengio, 2003), plus (2/n)², where n is twice "
         "the harmonic mean of the two groups' numbers of unrelated people. "
         "EEG was said to add nothing useful if the 95% "
         f"interval lay below a gain of {analysis['smallest_useful_gain']:g}, and otherwise to add "
-        "if it lay above zero; any other result was inconclusive. Secondary p-values were "
+        f"if it lay above zero{hurdle}; any other result was inconclusive. Secondary p-values were "
         "corrected by Holm's method. Baselines were L2 logistic regression, a radial support "
         f"vector machine and a random forest{clinical}."
     )
@@ -137,7 +141,7 @@ def _validity(record: Record) -> str:
         text += (
             f"We measured how well {in_words(confounds)} predicted the diagnosis, and repeated "
             "the comparison after removing their linear effect, estimated in the training "
-            "controls, from every feature. "
+            "controls, from every feature, among the people for whom it could be estimated. "
         )
     if several_sites:
         text += "Each site was also left out in turn. "
