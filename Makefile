@@ -1,5 +1,5 @@
 # make reproduce [STUDY=name-or-path] [OUT=folder] [JOBS=n] [SCHEDULER=address] [EXTRAS=gpu]
-# make test | lab [STUDY=name-or-path] | bench [BENCH=names] | reference | lock
+# make test | lab [STUDY=name-or-path] [JUPYTER=options] | bench [BENCH=names] | reference | lock
 
 # These reach commands through the environment, so that any file name stays a file name.
 override STUDY := $(value STUDY)
@@ -32,7 +32,7 @@ test: $(call WITH,test)
 	$(RUN) pytest --nbval --nbval-current-env notebooks
 
 lab: $(CHOSEN)
-	@$(RUN) $(if $(STUDY),mcnnrf lab -- "$$STUDY",jupyterlab notebooks)
+	@$(RUN) $(if $(STUDY),mcnnrf lab "$$STUDY",jupyterlab notebooks) $(JUPYTER)
 
 bench: $(CHOSEN) $(call WITH,bench)
 	@for name in $(BENCH); do $(RUN) benchmarks.$$name || exit; done

@@ -86,7 +86,9 @@ def test_metrics_hold_every_model_and_protocol_once(finished):
     expected = pd.MultiIndex.from_product(
         [[*PAPER_MODELS, "Stack", *simple], ["cv", "holdout"], METRICS]
     )
-    assert sorted(metrics.set_index(["model", "protocol", "metric"]).index) == sorted(expected)
+    primary = [(name, "cv", metric) for name in ("MRI", "EEG", "MRI + EEG") for metric in METRICS]
+    found = metrics.set_index(["model", "protocol", "metric"]).index
+    assert sorted(found) == sorted([*expected, *primary])
     assert metrics.eval("ci_low <= value <= ci_high").all()
 
 

@@ -7,7 +7,7 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 
-from mcnnrf import commands
+from mcnnrf import __version__, commands
 from mcnnrf.errors import InputError
 
 
@@ -17,6 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Does EEG add to MRI in your cohort, and can you trust the number?",
         epilog="Research software, not a medical device.",
     )
+    parser.add_argument("--version", action="version", version=f"mcnnrf {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}")

@@ -133,3 +133,10 @@ def test_columns_known_for_too_few_are_refused_before_any_training():
     cohort.features.loc[cohort.labels.index[cohort.labels == 1][2:], "covariate:age"] = np.nan
     with pytest.raises(InputError, match="`covariates` are known for only 2 in the group"):
         checks.check_known(cohort, ["covariate:age"], "covariates")
+
+
+def test_one_table_is_not_both_modalities():
+    table = pd.DataFrame({"alpha": np.arange(9.0)})
+    checks.check_distinct(table, table + 1)
+    with pytest.raises(InputError, match=r"'alpha' holds the same values in \[eeg\] and \[mri\]"):
+        checks.check_distinct(table, table[1:])

@@ -61,6 +61,17 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         )
 
 
+def check_distinct(eeg: pd.DataFrame, mri: pd.DataFrame) -> None:
+    """A column that is in both modalities would be counted as EEG adding to itself."""
+    for name in eeg.columns.intersection(mri.columns):
+        both = pd.concat([eeg[name], mri[name]], axis=1).dropna().to_numpy()
+        if len(both) > 4 and (both[:, 0] == both[:, 1]).all():
+            raise InputError(
+                f"The column {name!r} holds the same values in [eeg] and [mri]. Check both `file` "
+                "settings, or `exclude` it from one."
+            )
+
+
 def check_known(cohort: Cohort, columns: list[str], setting: str) -> None:
     """A model of these columns alone needs a few people of each group in every training fold."""
     known = cohort.features[columns].notna().any(axis=1).to_numpy() & cohort.is_paired

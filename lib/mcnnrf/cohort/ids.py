@@ -138,7 +138,8 @@ def check_ids_meet(ours: pd.Index, theirs: pd.Index, our_name: str, their_name: 
     near = [(spelling[loose(one)], one) for one in only_theirs if loose(one) in spelling]
     fix = (
         "Ids are compared as text, so write them alike; "
-        'strip_id = ["sub-"] cuts a beginning or an ending from one table\'s ids.'
+        'strip_id = ["sub-"] cuts a beginning or an ending from one table\'s ids '
+        "(with `mcnnrf predict`, --strip-id sub-)."
     )
     if near:
         raise InputError(

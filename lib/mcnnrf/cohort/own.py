@@ -56,6 +56,7 @@ def load_own(study: Study) -> Cohort:
         groups = participants.join_groups(everyone.index, ties)
         ties += check_duplicates(block, groups, settings["accept_duplicates"], modality)
 
+    checks.check_distinct(blocks["eeg"], blocks["mri"])
     eeg, mri = (block.index[block.notna().to_numpy().any(axis=1)] for block in blocks.values())
     reasons |= dict.fromkeys(labels.index.difference(eeg.union(mri)), NO_FEATURES)
     labels = labels[labels.index.isin(eeg.union(mri))]

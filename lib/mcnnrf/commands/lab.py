@@ -10,6 +10,7 @@ HELP = "Open working copies of the notebooks, set to a study, in JupyterLab."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", nargs="?", default="quick", help="a study file or name")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="passed on to JupyterLab")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -21,4 +22,4 @@ def run(arguments: argparse.Namespace) -> None:
     copies = out / "lab" / "notebooks"
     notebook.working_copies({"STUDY": str(study.path), "OUT": str(out)}, copies)
     os.environ.update(notebook.data_folder())
-    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", str(copies)])
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", str(copies), *arguments.options])

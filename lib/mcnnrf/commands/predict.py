@@ -7,7 +7,7 @@ from pathlib import Path
 from mcnnrf.errors import InputError
 
 HELP = "apply a saved model to new people, and validate it if their diagnoses are known"
-READING = ("id", "sheet", "encoding", "decimal")
+READING = ("id", "sheet", "encoding", "decimal", "strip_id")
 LABELLING = ("label", "positive", "negative")
 
 
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--negative", action="append", metavar="VALUE", help="a diagnosis that makes a control")
     add = parser.add_argument_group("where the tables differ from the study's").add_argument
     add("--id", metavar="COLUMN", help="the id column")
+    add("--strip-id", action="append", metavar="TEXT", help="a start or end to cut from all ids")
     add("--sheet", help="the sheet of a workbook")
     add("--encoding", help="the encoding of text files, if not UTF-8")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")

@@ -57,10 +57,10 @@ def site_auc(runner: Runner, splits: Sequence[Split]) -> float | None:
     return float(confound_aucs(runner, splits).set_index("model").at["Site", "value"])
 
 
-def _if_enough(cohort: Cohort, keep: np.ndarray) -> Cohort | None:
+def _if_enough(cohort: Cohort, keep: np.ndarray, fewest: int = FEWEST) -> Cohort | None:
     return (
         cohort.subset(keep)
-        if most_folds(cohort.labels[keep], cohort.groups[keep]) >= FEWEST
+        if most_folds(cohort.labels[keep], cohort.groups[keep]) >= fewest
         else None
     )
 
@@ -98,7 +98,7 @@ def adjustable(cohort: Cohort) -> Cohort | None:
         cohort = with_site(cohort)
         unadjusted = [f"{SITE}{name}" for name in enough.index[~enough[0]]]
         cohort = replace(cohort, features=cohort.features.drop(columns=unadjusted))
-    return _if_enough(cohort, keep) if cohort.block("covariate").shape[1] else None
+    return _if_enough(cohort, keep, 2 * FEWEST) if cohort.block("covariate").shape[1] else None
 
 
 def leave_one_site_out(runner: Runner, models: Mapping[str, Any], seed: int) -> pd.DataFrame:

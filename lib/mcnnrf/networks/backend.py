@@ -10,7 +10,8 @@ from mcnnrf.errors import InputError
 # Unsplit arithmetic also gives the same bits on any number of cores.
 ONE_CORE_EACH = (
     "--xla_cpu_multi_thread_eigen=false --xla_disable_hlo_passes=cpu-parallel-task-assigner "
-    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
+    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED "
+    "--xla_cpu_prefer_vector_width=512"
 )
 os.environ["XLA_FLAGS"] = f"{ONE_CORE_EACH} {os.environ.get('XLA_FLAGS', '')}".strip()
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -12,6 +12,7 @@ import keras
 from keras import ops
 
 from mcnnrf.networks import backend
+from mcnnrf.networks.packing import Packing
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7  # Keras's Adam
 
@@ -43,7 +44,9 @@ class Plan(NamedTuple):
     """Adam's bias-corrected step size for the previous batch; 0 once this fit has finished."""
 
 
-def training_step(network: keras.Model, state: State, data: Data, plan: Plan) -> tuple[State, Any]:
+def training_step(
+    network: keras.Model, packing: Packing, state: State, data: Data, plan: Plan
+) -> tuple[State, Any]:
     """One step of Adam on cross-entropy + ½·λ·Σ‖W‖²."""
     x, y = ops.take(data.x, plan.rows, axis=0), ops.take(data.y, plan.rows, axis=0)
 
@@ -60,10 +63,17 @@ def training_step(network: keras.Model, state: State, data: Data, plan: Plan) ->
         w - plan.rates * m / (ops.sqrt(v) + EPSILON)
         for w, m, v in zip(state.weights, state.momentum, state.velocity, strict=True)
     ]
-    gradients, (loss, untrained) = backend.gradient(cross_entropy, weights)
+    gradients, (loss, untrained) = backend.gradient(cross_entropy, packing.unpack(weights, ops))
     after = State(weights, [], [], untrained)
-    for w, m, v, g in zip(weights, state.momentum, state.velocity, gradients, strict=True):
-        if len(w.shape) > 1:  # biases are not penalised
+    for w, m, v, g, is_kernel in zip(
+        weights,
+        state.momentum,
+        state.velocity,
+        packing.pack(gradients, ops),
+        packing.is_kernel,
+        strict=True,
+    ):
+        if is_kernel:  # biases are not penalised
             g = g + data.l2 * w
         after.momentum.append(m + (1 - BETA_1) * (g - m))
         after.velocity.append(v + (1 - BETA_2) * (g * g - v))

@@ -14,6 +14,7 @@ from mcnnrf.architecture import Architecture, Fit, Trained
 from mcnnrf.networks import backend
 from mcnnrf.networks.loop import Plan, State, training_loop, training_step
 from mcnnrf.networks.network import Network
+from mcnnrf.networks.packing import Packing
 from mcnnrf.networks.schedule import (
     as_numpy,
     initial_state,
@@ -40,19 +41,21 @@ class Program:
     def __init__(self, architecture: Architecture) -> None:
         network = Network(architecture)
         weights = [ops.convert_to_numpy(v) for v in network.trainable_variables]
-        zeros = [np.zeros_like(weight) for weight in weights]
+        self.packing = packing = Packing(weights)
+        zeros = [np.zeros_like(vector) for vector in packing.pack(weights)]
         untrained = [ops.convert_to_numpy(v) for v in network.non_trainable_variables]
         self.template = State(weights, zeros, zeros, untrained)
         self.compiling = False
         self.has_run = False
 
         def step(*arguments: Any) -> tuple:
-            return training_step(network, *arguments)
+            return training_step(network, packing, *arguments)
 
         def stacked_step(*arguments: Any) -> tuple:
             return ops.vectorized_map(lambda one: step(*one), arguments)
 
-        def forward(weights: list, untrained: list, x: Any) -> dict:
+        def forward(packed: list, untrained: list, x: Any) -> dict:
+            weights = packing.unpack(packed, ops)
             return network.stateless_call(weights, untrained, x, inspect=True)[0]
 
         self.loop = backend.compiled(functools.partial(training_loop, step))
@@ -98,6 +101,10 @@ def train(fits: Sequence[Fit], stack: int | None = None) -> list[Trained]:
     return [done[index] for index in range(len(fits))]
 
 
+def _on_device(structure: Any) -> Any:
+    return keras.tree.map_structure(ops.convert_to_tensor, structure)
+
+
 def _train_stack(program: Program, fits: list[Fit]) -> list[Trained]:
     alone = len(fits) == 1
 
@@ -106,21 +113,19 @@ def _train_stack(program: Program, fits: list[Fit]) -> list[Trained]:
             return parts[0]
         return keras.tree.map_structure(lambda *arrays: np.stack(arrays, axis), *parts)
 
-    def on_device(structure: Any) -> Any:
-        return keras.tree.map_structure(ops.convert_to_tensor, structure)
-
     randoms = [np.random.default_rng(fit.seed) for fit in fits]
     plans = [make_plan(*pair) for pair in zip(fits, randoms, strict=True)]
     states = [initial_state(program.template, *pair) for pair in zip(fits, randoms, strict=True)]
+    states = [state._replace(weights=program.packing.pack(state.weights)) for state in states]
     capacity = ROWS
     while capacity < max(len(fit.labels) for fit in fits):
         capacity *= 8
-    state = on_device(stacked(states))
-    data = on_device(stacked([make_data(fit, capacity) for fit in fits]))
+    state = _on_device(stacked(states))
+    data = _on_device(stacked([make_data(fit, capacity) for fit in fits]))
     longest, losses = max(len(plan.rates) for plan in plans), []
     for start in range(0, longest, STEPS):
         parts = [Plan(*(lengthened(a[start : start + STEPS], STEPS) for a in p)) for p in plans]
-        plan, steps = on_device((stacked(parts, axis=1), np.int32(min(STEPS, longest - start))))
+        plan, steps = _on_device((stacked(parts, axis=1), np.int32(min(STEPS, longest - start))))
         state, loss = (program.loop if alone else program.stacked_loop)(state, data, plan, steps)
         losses.append(ops.convert_to_numpy(loss).reshape(STEPS, -1))
 
@@ -129,17 +134,18 @@ def _train_stack(program: Program, fits: list[Fit]) -> list[Trained]:
     for slot, (fit, curve) in enumerate(zip(fits, np.concatenate(losses).T, strict=True)):
         own = keras.tree.map_structure(lambda a, i=slot: a if alone else a[i].copy(), final)
         by_epoch = curve[: len(plans[slot].rates) - 1].reshape(-1, steps_per_epoch(fit))
-        trained.append(Trained(fit.architecture, own.weights, own.untrained, by_epoch.mean(axis=1)))
+        weights = program.packing.unpack(own.weights)
+        trained.append(Trained(fit.architecture, weights, own.untrained, by_epoch.mean(axis=1)))
     return trained
 
 
 def apply(network: Trained, x: np.ndarray) -> dict[str, np.ndarray]:
     """Each row's `logit`, stacked `hidden` layers and, if the fusion has them, `attention` maps."""
-    forward = program_for(network.architecture).forward
-    variables = [list(map(ops.convert_to_tensor, v)) for v in (network.weights, network.untrained)]
+    program = program_for(network.architecture)
+    variables = _on_device([program.packing.pack(network.weights), list(network.untrained)])
     x = x.astype(np.float32)
     chunks = [
-        forward(*variables, lengthened(x[start : start + ROWS_APPLIED], ROWS_APPLIED))
+        program.forward(*variables, lengthened(x[start : start + ROWS_APPLIED], ROWS_APPLIED))
         for start in range(0, len(x), ROWS_APPLIED)
     ]
     return {

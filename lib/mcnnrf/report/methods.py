@@ -141,7 +141,8 @@ def _validity(record: Record) -> str:
         text += (
             f"We measured how well {in_words(confounds)} predicted the diagnosis, and repeated "
             "the comparison after removing their linear effect, estimated in the training "
-            "controls, from every feature, among the people for whom it could be estimated. "
+            "controls, from every feature and from the model's score, among the people for whom "
+            "it could be estimated. "
         )
     if several_sites:
         text += "Each site was also left out in turn. "

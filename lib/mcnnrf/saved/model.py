@@ -88,7 +88,7 @@ class SavedModel:
         """A row per id; whoever cannot be scored has no probability, and a `note` says why.
 
         `accept` names columns to score whatever their scale. `reading` may give `id`, `sheet`,
-        `encoding` and `decimal`, as a study file does.
+        `encoding`, `decimal` and `strip_id`, as a study file does.
         """
         ids, X = self._read({"eeg": eeg, "mri": mri, "covariate": covariates}, reading)
         step = max(CELLS // X.shape[1], 256)
