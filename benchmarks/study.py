@@ -89,11 +89,11 @@ def keras_fold(split: Split, ways: dict, with_mrmr_selection: bool) -> tuple[lis
     for name, columns in both.blocks_.items() if with_mrmr_selection else ():
         from mrmr import mrmr_classif
 
-        # Only the final ranking, and only to the N that wins: the search over N stays ours.
+        # One ranking of the six that the method needs; the inner folds' five stay ours.
         pipeline = both.preparation_[name].pipeline
         table = pd.DataFrame(pipeline[:-1].transform(train.X.to_numpy()[:, columns]))
         ranking -= time.perf_counter()
-        size = pipeline[-1].best_size_
+        size = int(pipeline[-1].sizes_[-1])
         mrmr_classif(table, pd.Series(train.y), size, n_jobs=1, show_progress=False)
         ranking += time.perf_counter()
     aucs, trained = [], set()
@@ -131,6 +131,7 @@ def baseline(kind: str, worker: int) -> dict:
 def main() -> None:
     own = answer(start("benchmarks.study", "ours"))
     rows = [["Ours", len(SPLITS), f"{own['seconds']:,.0f} s", "", ""]]
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     os.environ |= dict.fromkeys(["TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     for kind, title in {"best": "Keras at its best", "plain": "New model and fit"}.items():
         parts = [answer(p) for p in [start("benchmarks.study", kind, i) for i in range(CORES)]]

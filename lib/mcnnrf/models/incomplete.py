@@ -1,4 +1,4 @@
-"""What Stack and the baselines share: checking a table that may have missing cells."""
+"""What the models share: checking a table that may have missing cells."""
 
 from typing import Any
 

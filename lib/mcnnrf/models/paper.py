@@ -7,14 +7,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from pydantic import ValidationError
 from scipy.special import expit
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mcnnrf.architecture import Architecture, Fit, Fusion, Trained
 from mcnnrf.errors import InputError
 from mcnnrf.models.columns import Columns, find_blocks
+from mcnnrf.models.incomplete import IncompleteDataClassifier
 from mcnnrf.models.preparation import Request, prepare
 from mcnnrf.models.shared import digest, shared
-from mcnnrf.prepare.binary import BinaryClassifier, two_classes
 from mcnnrf.prepare.forest import Forest
 from mcnnrf.settings import Network, Section, Selection
 
@@ -35,7 +34,7 @@ Job = tuple["MCNN", Any, Any, Any]
 
 
 @dataclass(repr=False, eq=False)
-class MCNN(BinaryClassifier):
+class MCNN(IncompleteDataClassifier):
     """Preparation, gated CNNs, fusion and a classifier. The defaults are the paper's MCNNRF.
 
     X is a DataFrame with columns named `eeg:…` and `mri:…`, or any table with `columns` giving
@@ -69,8 +68,7 @@ class MCNN(BinaryClassifier):
 
     def prepared(self, X: Any) -> np.ndarray:
         """What the network sees: (people, modalities, width)."""
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        X = self._new_data(X)
         blocks = [self.preparation_[name].transform(X[:, at]) for name, at in self.blocks_.items()]
         return np.stack(blocks, axis=1)
 
@@ -89,11 +87,11 @@ class MCNN(BinaryClassifier):
 
     def diagnostics(self, X: Any) -> dict[str, Any]:
         """The training loss by epoch, the device, and the attention maps averaged over X."""
-        from mcnnrf.networks.train import device
+        from mcnnrf.networks.train import device, has_attention
 
         found = {"loss": self.network_.losses.tolist(), "device": device()}
-        if len(self.blocks_) > 1 and "attention" in (outputs := self.outputs(X)):
-            found["attention"] = outputs["attention"].mean(axis=0).tolist()
+        if has_attention(self.network_):
+            found["attention"] = self.outputs(X)["attention"].mean(axis=0).tolist()
         return found
 
     def architecture(self) -> Architecture:
@@ -118,19 +116,13 @@ class MCNN(BinaryClassifier):
         if self.classifier not in ("forest", "dense"):
             raise InputError(f"classifier must be 'forest' or 'dense'; got {self.classifier!r}.")
         selection, trees = self.section(Selection), self.section(Network).trees
-        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
-        self.classes_, labels = two_classes(y)
+        X, labels, groups = self._training_data(X, y, groups)
         self.blocks_ = find_blocks(self, self.modalities)
         units = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
         return [
             Request(X, columns, labels, units, selection, trees, self.random_state)
             for columns in self.blocks_.values()
         ]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def paper_model(name: str, **parameters: Any) -> MCNN:

@@ -59,18 +59,24 @@ def convolve(layers: Sequence[Convolution], x: Any) -> Any:
         ops.pad(k.kernel, [(before - (k.size - 1) // 2, after - k.size // 2), (0, 0), (0, 0)])
         for k in layers
     ]
-    kernel = ops.reshape(ops.concatenate(kernels, axis=-1), (size * channels, -1))
+    kernel = ops.concatenate(kernels, axis=-1)
     bias = ops.concatenate([ops.convert_to_tensor(layer.bias) for layer in layers])
+    filters = bias.shape[0]
     line = ops.pad(ops.reshape(x, (channels, -1)), [(0, 0), (before * people, after * people)])
-    windows = ops.concatenate([line[:, i * people : (i + positions) * people] for i in range(size)])
-    y = layers[0].activation(ops.matmul(ops.transpose(kernel), windows) + bias[:, None])
-    return ops.reshape(y, (bias.shape[0], positions, -1))
+    shifts = [slice(tap * people, (tap + positions) * people) for tap in range(size)]
+    if filters > channels:  # shift whichever is smaller, the input or the products
+        windows = ops.concatenate([line[:, shift] for shift in shifts])
+        y = ops.matmul(ops.transpose(ops.reshape(kernel, (-1, filters))), windows)
+    else:
+        products = ops.matmul(ops.reshape(ops.swapaxes(kernel, 1, 2), (-1, channels)), line)
+        y = sum(tap[:, shift] for tap, shift in zip(ops.split(products, size), shifts, strict=True))
+    return ops.reshape(layers[0].activation(y + bias[:, None]), (filters, positions, -1))
 
 
-def _pairs(x: Any) -> tuple[Any, Any]:
+def _pairs(x: Any) -> list:
     channels, positions, _ = x.shape
     pairs = ops.reshape(x[:, : positions // 2 * 2], (channels, positions // 2, 2, -1))
-    return pairs[:, :, 0], pairs[:, :, 1]
+    return ops.unstack(pairs, 2, axis=2)
 
 
 def max_pool(x: Any) -> Any:

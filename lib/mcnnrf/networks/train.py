@@ -45,6 +45,7 @@ class Program:
         zeros = [np.zeros_like(vector) for vector in packing.pack(weights)]
         untrained = [ops.convert_to_numpy(v) for v in network.non_trainable_variables]
         self.template = State(weights, zeros, zeros, untrained)
+        self.has_attention = hasattr(network.fusion, "attention")
         self.compiling = False
         self.has_run = False
 
@@ -137,6 +138,10 @@ def _train_stack(program: Program, fits: list[Fit]) -> list[Trained]:
         weights = program.packing.unpack(own.weights)
         trained.append(Trained(fit.architecture, weights, own.untrained, by_epoch.mean(axis=1)))
     return trained
+
+
+def has_attention(network: Trained) -> bool:
+    return program_for(network.architecture).has_attention
 
 
 def apply(network: Trained, x: np.ndarray) -> dict[str, np.ndarray]:
