@@ -43,6 +43,10 @@ def main() -> None:
         rows.append((*size, round(time.perf_counter() - begun), f"{memory:.1f}"))
     columns = ["People", "Features", "Seconds", "Peak memory (GB)"]
     show("One 10-fold run, simulated cohorts", rows, columns)
+    plot(rows, columns)
+
+
+def plot(rows: list[tuple], columns: list[str]) -> None:
     table = pd.DataFrame(rows, columns=columns).astype(float)
     series = {
         "People": (table.query("Features == 11000"), "11,000 features"),
@@ -50,7 +54,7 @@ def main() -> None:
     }
     figure, axes = panels(4, 2.6, 2.6)
     for ax, (y, x) in zip(axes, [(y, x) for y in columns[2:] for x in series], strict=True):
-        ax.plot(series[x][0][x], series[x][0][y], "o-", color="black")
+        ax.plot(series[x][0][x], series[x][0][y], "o-", color="black", clip_on=False)
         ax.set(xlabel=x, ylabel=y, title=f"Simulated, {series[x][1]}", xlim=0, ylim=0)
     figure.savefig(Path(__file__).parents[1] / "docs" / "scale.png", dpi=120)
 

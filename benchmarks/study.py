@@ -32,6 +32,8 @@ from mcnnrf.evaluation.splits import Split, Splitter
 from mcnnrf.evaluation.workers import Workers
 from mcnnrf.models import MCNN, PAPER_MODELS, paper_model
 from mcnnrf.models.paper import network_fits
+from mcnnrf.prepare.folds import stratified_folds
+from mcnnrf.prepare.select import INNER_FOLDS
 
 COHORT = simulate()
 SPLITS = Splitter(COHORT).cv(10, 10, 0)
@@ -89,12 +91,14 @@ def keras_fold(split: Split, ways: dict, with_mrmr_selection: bool) -> tuple[lis
     for name, columns in both.blocks_.items() if with_mrmr_selection else ():
         from mrmr import mrmr_classif
 
-        # One ranking of the six that the method needs; the inner folds' five stay ours.
+        # The method ranks six times: on all training people, and afresh in each inner fold.
         pipeline = both.preparation_[name].pipeline
-        table = pd.DataFrame(pipeline[:-1].transform(train.X.to_numpy()[:, columns]))
+        table = pipeline[:-1].transform(train.X.to_numpy()[:, columns])
+        inner = stratified_folds(train.y, train.groups, INNER_FOLDS, split.seed)
         ranking -= time.perf_counter()
-        size = int(pipeline[-1].sizes_[-1])
-        mrmr_classif(table, pd.Series(train.y), size, n_jobs=1, show_progress=False)
+        for rows in [np.arange(len(table)), *(rows for rows, _ in inner)]:
+            data = pd.DataFrame(table[rows]), pd.Series(train.y[rows])
+            mrmr_classif(*data, int(pipeline[-1].sizes_[-1]), n_jobs=1, show_progress=False)
         ranking += time.perf_counter()
     aucs, trained = [], set()
     for model in MODELS.values():
@@ -131,6 +135,7 @@ def baseline(kind: str, worker: int) -> dict:
 def main() -> None:
     own = answer(start("benchmarks.study", "ours"))
     rows = [["Ours", len(SPLITS), f"{own['seconds']:,.0f} s", "", ""]]
+    every_gap: list[float] = []
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     os.environ |= dict.fromkeys(["TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     for kind, title in {"best": "Keras at its best", "plain": "New model and fit"}.items():
@@ -138,7 +143,8 @@ def main() -> None:
         total, ranking = (np.mean([part[key] for part in parts]) for key in ("seconds", "mrmr"))
         aucs = np.concatenate([part["aucs"] for part in parts])
         gaps = (np.array(own["aucs"])[: len(aucs)] - aucs).mean(axis=1)
-        gap = f"{gaps.mean():+.3f} ± {gaps.std(ddof=1) / np.sqrt(len(gaps)):.3f}"
+        every_gap += list(gaps)  # a few folds alone cannot say how noisy a fold is
+        gap = f"{gaps.mean():+.3f} ± {np.std(every_gap, ddof=1) / np.sqrt(len(gaps)):.3f}"
         ways = {title: total - ranking} | ({f"{title}, mrmr_selection": total} if ranking else {})
         for name, took in ways.items():
             rows.append([name, len(aucs), f"{took:,.0f} s", f"{took / own['seconds']:.1f}×", gap])

@@ -131,7 +131,7 @@ def attention_maps(diagnostics: pd.DataFrame, model: str = "MCNNRF") -> Figure:
         ["Sa (EEG), first fold", "Sb (MRI), first fold", "Sa, all folds", "Sb, all folds"],
         strict=True,
     ):
-        image = ax.imshow(shown, cmap="PuOr_r", vmin=0.5 - reach, vmax=0.5 + reach)
+        image = ax.imshow(shown, cmap="PuOr_r", aspect="auto", vmin=0.5 - reach, vmax=0.5 + reach)
         ax.set(title=title, xlabel="Output position", ylabel="Input position")
         ax.locator_params(integer=True, nbins=4)
         ax.label_outer()
