@@ -38,7 +38,9 @@ trees = 20
 
 
 def mcnnrf(folder, *arguments):
-    environment = os.environ | {"PYTHONPATH": str(folder.parent / "installed")}
+    # TensorFlow, once imported by another test, leaves its own log level in the environment.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    environment["PYTHONPATH"] = str(folder.parent / "installed")
     command = [sys.executable, "-m", "mcnnrf", *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -167,7 +167,7 @@ def test_people_with_one_modality_train_stack_only_and_never_beside_a_relative(t
 
 
 def test_any_scikit_learn_classifier_runs_and_nan_probabilities_stop_it(tmp_path):
-    model = make_pipeline(SimpleImputer(), LogisticRegression(solver="liblinear"))
+    model = make_pipeline(SimpleImputer(), LogisticRegression(solver="newton-cholesky"))
     assert fits(tmp_path, model=model)[1]["probability"].between(0, 1).all()
 
     class Broken(Stack):

@@ -71,7 +71,7 @@ FAMILIES = [
 
 def _scalp() -> dict[str, tuple[float, float]]:
     """10-10 channels on a grid from -1 to 1: left to right, back to front."""
-    places = {}
+    places: dict[str, tuple[float, float]] = {}
     for row, front in zip(_words("PO P CP C FC F AF"), np.linspace(-0.75, 0.75, 7), strict=True):
         for mark, right in zip("7531z2468", np.linspace(-1, 1, 9), strict=True):
             places[(row.replace("C", "T") if mark in "78" else row) + mark] = (right, front)
