@@ -25,6 +25,7 @@ def verdict_sentence(
     """The answer to "does EEG add to MRI?". A yes must also hold in `confounds.strict_gain`."""
     base = "MRI and the covariates" if has_covariates else "MRI"
     found = verdict(gain, smallest_useful_gain)
+    cannot_tell = f"This cohort cannot tell whether EEG adds to {base}."
     answer, reason = {
         "adds": (f"EEG adds to {base} in this cohort.", ""),
         "adds nothing useful": (
@@ -32,12 +33,12 @@ def verdict_sentence(
             f" The smallest useful gain, {smallest_useful_gain:g}, is ruled out.",
         ),
         "cannot tell": (
-            f"This cohort cannot tell whether EEG adds to {base}.",
+            cannot_tell,
             f" Neither no gain nor a useful one ({smallest_useful_gain:g}) is ruled out.",
         ),
     }[found]
     if found == "adds" and strict is not None and strict.ci_low <= 0:
-        answer = f"This cohort cannot tell whether EEG adds to {base}."
+        answer = cannot_tell
         reason = (
             " But EEG may only be measuring site or a missing covariate: once those are allowed "
             f"for, the change is {gain_in_words(strict)}."
@@ -59,6 +60,10 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return np.minimum(stepped, 1)[np.argsort(order)]
 
 
+def _p_cell(p: float) -> str:
+    return p_value(p).removeprefix("p ").removeprefix("= ")
+
+
 def comparisons_table(
     predictions: pd.DataFrame, pairs: Mapping[str, tuple[str, str]]
 ) -> pd.DataFrame:
@@ -72,8 +77,8 @@ def comparisons_table(
         {
             "Comparison": list(gains),
             "Gain in AUC (95% interval)": [estimate(*gain[:3]) for gain in gains.values()],
-            "p": [p_value(p).removeprefix("p ").removeprefix("= ") for p in raw],
-            "p, Holm": [p_value(p).removeprefix("p ").removeprefix("= ") for p in holm(raw)],
+            "p": [_p_cell(p) for p in raw],
+            "p, Holm": [_p_cell(p) for p in holm(raw)],
         }
     )
 
