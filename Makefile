@@ -1,4 +1,4 @@
-# make reproduce [STUDY=name-or-path] [OUT=folder] [JOBS=n] [SCHEDULER=address] [EXTRAS=gpu]
+# make answer | reproduce [STUDY=name-or-path] [OUT=folder] [JOBS=n] [SCHEDULER=address] [EXTRAS=gpu]
 # make test | lab [STUDY=name-or-path] [JUPYTER=options] | bench [BENCH=names] | reference | lock
 
 # These reach commands through the environment, so that any file name stays a file name.
@@ -16,12 +16,12 @@ RUN := $(ENV)/bin/python -m
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
 WITH = $(ENV)/.installed-$(1)
 CHOSEN := $(foreach extra,core $(EXTRAS) $(if $(SCHEDULER),cluster),$(call WITH,$(extra)))
-BENCH ?= fit mrmr study
+BENCH ?= answer fit mrmr study
 
-.PHONY: reproduce test lab bench reference lock
+.PHONY: answer reproduce test lab bench reference lock
 
-reproduce: $(CHOSEN)
-	@$(RUN) mcnnrf reproduce $${OUT:+--out "$$OUT"} $${JOBS:+--jobs "$$JOBS"} \
+answer reproduce: $(CHOSEN)
+	@$(RUN) mcnnrf $@ $${OUT:+--out "$$OUT"} $${JOBS:+--jobs "$$JOBS"} \
 		$${SCHEDULER:+--scheduler "$$SCHEDULER"} -- "$${STUDY:-simulated}"
 
 test: $(call WITH,test)
@@ -30,6 +30,7 @@ test: $(call WITH,test)
 	$(RUN) mypy
 	$(RUN) pytest tests
 	$(RUN) pytest --nbval --nbval-current-env notebooks
+	$(RUN) tests.reference check
 
 lab: $(CHOSEN)
 	@$(RUN) $(if $(STUDY),mcnnrf lab "$$STUDY",jupyterlab notebooks) $(JUPYTER)
@@ -39,7 +40,7 @@ bench: $(CHOSEN) $(call WITH,bench)
 
 # Rewrites the outputs in notebooks/ and the trained results that the tests compare with.
 reference: $(call WITH,core)
-	$(RUN) mcnnrf.reference
+	$(RUN) tests.reference rewrite
 
 lock:
 	uv pip compile --quiet pyproject.toml --universal --python-version 3.11 --all-extras \

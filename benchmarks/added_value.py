@@ -15,14 +15,12 @@ import pandas as pd
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from mcnnrf.auc import auc
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation.comparison import standard_error
 from mcnnrf.evaluation.metrics import corrected_error
-from mcnnrf.models.columns import BLOCKS
-from mcnnrf.models.families import family_positions
-from mcnnrf.models.stacking import fit_weights
-from mcnnrf.prepare.folds import stratified_folds
+from mcnnrf.models import Stack
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.folds import stratified_folds
 from mcnnrf.report.text import markdown_table
 
 NULLS = ("eeg_noise", "eeg_repeats_mri", "eeg_measures_age")
@@ -75,15 +73,13 @@ def seed_of(condition: str, size: int, number: int) -> int:
 
 def trial(condition: str, size: int, number: int, repeats: int) -> Trial:
     X, labels, names = draw(condition, size, seed_of(condition, size, number))
-    blocks = {b: np.flatnonzero([name.startswith(b) for name in names]) for b in BLOCKS}
-    families = {b: family_positions(tuple(names[i] for i in blocks[b])) for b in ("eeg", "mri")}
-    no_eeg = X.copy()
-    no_eeg[:, blocks["eeg"]] = np.nan
+    X = pd.DataFrame(X, columns=pd.Index(names, dtype=object))
+    no_eeg = X * np.where(X.columns.str.startswith("eeg:"), np.nan, 1)
 
     def with_and_without(train: np.ndarray, test: np.ndarray) -> np.ndarray:
         # Blanking EEG gives exactly the Stack fitted without it, so one fit serves both.
-        weights = fit_weights(X[train], labels[train], None, blocks, families)
-        return weights.log_odds(np.vstack([X[test], no_eeg[test]])).reshape(2, -1)
+        model = Stack(["covariate", "mri", "eeg"]).fit(X.iloc[train], labels[train])
+        return np.array([model.decision_function(table.iloc[test]) for table in (X, no_eeg)])
 
     patient = labels[:size] == 1
     gains, shares = np.empty((repeats, FOLDS)), np.empty((repeats, size))

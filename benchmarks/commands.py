@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from itertools import product
 
 from benchmarks.timing import peak_gigabytes, show, start
 
@@ -17,10 +18,8 @@ def measured(title: str, *arguments: str) -> list[str]:
 
 if __name__ == "__main__":
     rows = [measured("--help", "--help")]
-    for study in sys.argv[1:] or ["quick", "simulated"]:
+    for command, study in product(("answer", "reproduce"), sys.argv[1:] or ["quick", "simulated"]):
         with tempfile.TemporaryDirectory() as out:
             for state in ("cold", "unchanged"):
-                rows.append(
-                    measured(f"reproduce {study}, {state}", "reproduce", study, "--out", out)
-                )
+                rows.append(measured(f"{command} {study}, {state}", command, study, "--out", out))
     show("Commands", rows, ["Command", "Time", "Peak memory"])

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import show
-from mcnnrf.auc import auc
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.models import MCNN
 from mcnnrf.networks.network import HIDDEN
+from mcnnrf.outcomes.auc import auc
 from mcnnrf.prepare.forest import Forest
 
 VARIANTS = {

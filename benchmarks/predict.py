@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mcnnrf.auc import auc
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.load import load_cohort
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.models import Stack, paper_model
+from mcnnrf.outcomes.auc import auc
 from mcnnrf.saved.export import export
 from mcnnrf.study import load_study
 

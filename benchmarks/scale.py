@@ -30,7 +30,7 @@ def one_run(people: int, features: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         runner = Runner(cohort, Cache(Path(folder)), Workers())
         models = {name: paper_model(name) for name in PAPER_MODELS} | {"Stack": Stack()}
-        runner.evaluate(models, runner.splitter.cv(10, 1, 0))
+        runner.evaluate(models, runner.splits(repeats=1))
 
 
 def main() -> None:

@@ -16,7 +16,6 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from mcnnrf.auc import auc
 from mcnnrf.cohort.load import clinical_columns, load_cohort
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation.comparison import compare
@@ -24,7 +23,8 @@ from mcnnrf.evaluation.metrics import by_repeat
 from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.models.baselines import baselines
 from mcnnrf.models.stack import Stack
-from mcnnrf.models.stacking import LEARNERS
+from mcnnrf.models.stack.estimator import LEARNERS
+from mcnnrf.outcomes.auc import auc
 from mcnnrf.report.text import markdown_table
 from mcnnrf.study import load_study
 

@@ -8,7 +8,7 @@ from keras import layers, ops
 
 from mcnnrf.architecture import Architecture
 from mcnnrf.networks.schedule import glorot_normal, lengthened
-from mcnnrf.prepare.folds import balanced_weights
+from mcnnrf.outcomes.folds import balanced_weights
 
 
 def stock_network(

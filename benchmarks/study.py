@@ -22,17 +22,17 @@ import psutil
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.timing import answer, show, start
-from mcnnrf.auc import auc
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation.cache import Cache
 from mcnnrf.evaluation.fold import rows_of
-from mcnnrf.evaluation.metrics import fold_aucs
+from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import Split, Splitter
 from mcnnrf.evaluation.workers import Workers
 from mcnnrf.models import MCNN, PAPER_MODELS, paper_model
 from mcnnrf.models.paper import network_fits
-from mcnnrf.prepare.folds import stratified_folds
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.folds import stratified_folds
 from mcnnrf.prepare.select import INNER_FOLDS
 
 COHORT = simulate()
@@ -77,7 +77,7 @@ def ours() -> dict:
         watch(select, "mrmr_ranking", lambda *_: "mRMR")
         watch(preparation.Request, "fit", lambda *_: "Search over N, scaling")
         watch(impute.WeightedKNNImputer, "transform", lambda *_: "Imputation")
-        aucs = fold_aucs(runner.evaluate(MODELS, SPLITS).predictions)
+        aucs = fold_scores(runner.evaluate(MODELS, SPLITS).predictions)
     total = age()
     stages["Everything else"] = CORES * total - sum(stages.values())
     return {"seconds": total, "aucs": aucs.to_numpy().tolist(), "stages": stages}

@@ -1,4 +1,4 @@
-"""`mcnnrf reproduce` under faults: the real command, kernel and cache, with one small notebook."""
+"""A command under faults: the real command, kernel and cache, with one small notebook."""
 
 import errno
 import os
@@ -11,7 +11,7 @@ import nbformat
 import psutil
 import pytest
 
-from mcnnrf import files, folder
+from mcnnrf import files, publishing
 from mcnnrf.cli import main
 
 CELL = """
@@ -55,7 +55,9 @@ sys.exit(cli.main(sys.argv[1:]))
 class Project:
     def __init__(self, path):
         self.path, self.out = path, path / "out"
-        defaults = nbformat.v4.new_code_cell("STUDY = OUT = JOBS = SCHEDULER = None")
+        defaults = nbformat.v4.new_code_cell(
+            "STUDY = None\nOUT = None\nJOBS = None\nSCHEDULER = None"
+        )
         defaults.metadata.tags = ["parameters"]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
         cells = [defaults, nbformat.v4.new_code_cell(CELL)]
@@ -169,8 +171,8 @@ def test_a_failed_run_says_why_and_leaves_the_old_results_whole(
 @pytest.mark.parametrize("renames", range(5))
 def test_dying_while_publishing_never_mixes_old_and_new(tmp_path, monkeypatch, renames):
     def publish(version):
-        with folder.staged(tmp_path) as staging:
-            for name in folder.RESULTS[:3]:
+        with publishing.staged(tmp_path) as staging:
+            for name in publishing.RESULTS[:3]:
                 (staging / name).write_text(version)
 
     def rename(path, target, allowed=iter(range(renames))):  # noqa: B008

@@ -1,6 +1,5 @@
 """The notebook checks can fail: a broken metric or layer turns nbval red."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,11 +7,14 @@ import sys
 
 import nbformat
 import pytest
+from tests import reference
 
-from mcnnrf import files, notebook, reference
+from mcnnrf import files, notebook
+from mcnnrf.run import Run
+from mcnnrf.study import load_study
 
 FAULTS = {
-    "nothing": ("auc.py", "", ""),
+    "nothing": ("outcomes/auc.py", "", ""),
     "metric": ("evaluation/metrics.py", "ratio(tn, tn + fp)", "ratio(tn, tn + fn)"),
     "layer": ("networks/layers.py", "first >= second", "first <= second"),
 }
@@ -41,13 +43,11 @@ def test_nbval_is_red_exactly_when_something_is_broken(tmp_path, fault):
     assert ("Cell outputs differ" in done.stdout) == (fault != "nothing")
 
 
-def test_trained_results_are_held_to_the_reference(tmp_path, monkeypatch):
-    (tmp_path / "reference.json").write_text(json.dumps({"auc: MCNNRF": 0.8}))
-    monkeypatch.setenv(reference.COMPARE, str(tmp_path / "reference.json"))
-    reference.check("auc", {"MCNNRF": 0.81}, 0.02)
-    for values in ({"MCNNRF": 0.83}, {"MCNNRF": float("nan")}, {"unknown": 0.8}):
-        with pytest.raises(AssertionError, match="make reference"):
-            reference.check("auc", values, 0.02)
+def test_trained_results_are_held_to_the_reference():
+    expected = {"metrics": {"MCNNRF": 0.8}}
+    assert reference.differences({"metrics": {"MCNNRF": 0.81}}, expected) == []
+    for values in ({"MCNNRF": 0.83}, {"MCNNRF": float("nan")}, {"MCNNRF": 0.8, "new": 0.8}, {}):
+        assert len(reference.differences({"metrics": values}, expected)) == 1
 
 
 @pytest.mark.parametrize("path", notebook.all_notebooks(), ids=lambda path: path.stem)
@@ -60,15 +60,57 @@ def test_committed_notebooks_hold_the_outputs_of_quick_only(path):
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
 
-def test_working_copies_are_set_to_the_study_ignored_by_git_and_keep_edits(tmp_path):
-    notebook.working_copies({"STUDY": 'my "own".toml'}, tmp_path)
-    first, second = sorted(tmp_path.glob("*.ipynb"))[:2]
-    settings = {}
-    for cell in nbformat.read(second, as_version=4).cells:
-        if cell.metadata.get("tags", [""])[-1:] in (["parameters"], ["injected-parameters"]):
-            exec(cell.source, settings)
-    assert settings["STUDY"] == 'my "own".toml'
+def study_at(path):
+    files.write_text(path, 'name = "clinic"\n[simulation]')
+    return load_study(path)
+
+
+def parameters_of(path):
+    """What the one visible cell of parameters sets."""
+    cells = [c for c in nbformat.read(path, as_version=4).cells if c.cell_type == "code"]
+    (cell,) = [cell for cell in cells if "STUDY = " in cell.source]
+    assert not any(one.outputs for one in cells)
+    exec(cell.source, settings := {})
+    return settings
+
+
+def test_working_copies_show_their_own_study_are_ignored_by_git_and_keep_edits(tmp_path):
+    study = study_at(tmp_path / 'my "own" {x}  #1.toml')
+    folder = notebook.working_copies(study, tmp_path / "runs")
+    first, *others = sorted(folder.glob("*.ipynb"))
+    assert {parameters_of(path)["STUDY"] for path in others} == {str(study.path)}
     first.write_text("edited")
-    notebook.working_copies({"STUDY": "quick"}, tmp_path)
+    assert notebook.working_copies(study, tmp_path / "runs") == folder
     assert first.read_text() == "edited"
-    assert (tmp_path / ".gitignore").read_text() == "*\n"
+    assert (folder / ".gitignore").read_text() == "*\n"
+
+
+def test_a_second_study_of_the_same_name_gets_its_own_copies_and_results(tmp_path, monkeypatch):
+    outs = []
+    for study in (study_at(tmp_path / "a.toml"), study_at(tmp_path / "b.toml")):
+        folder = notebook.working_copies(study, tmp_path / "runs")
+        settings = parameters_of(folder / "06_added_value.ipynb")
+        assert settings["STUDY"] == str(study.path)
+        monkeypatch.chdir(folder)
+        outs.append(Run(settings["STUDY"], settings["OUT"]).folder)
+    assert outs == [tmp_path / "runs" / name / "lab" for name in ("clinic", "clinic-2")]
+
+
+def test_an_interrupt_while_keras_loads_waits_until_it_is_whole():
+    code = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "tensorflow.python.eager.context" and not sent:
+        sent.append(True)
+        signal.raise_signal(signal.SIGINT)
+sent = []
+sys.addaudithook(interrupt)
+try:
+    import mcnnrf.networks.fusion
+except KeyboardInterrupt:
+    from mcnnrf.networks.fusion import ops
+    print(int(ops.sum(ops.ones(3))))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout == "3\n", done.stderr

@@ -1,6 +1,8 @@
 """A researcher's own study through every notebook, from an unpacked wheel outside the checkout."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -88,7 +90,9 @@ def test_metrics_hold_every_model_and_protocol_once(finished):
     expected = pd.MultiIndex.from_product(
         [[*PAPER_MODELS, "Stack", *simple], ["cv", "holdout"], METRICS]
     )
-    primary = [(name, "cv", metric) for name in ("MRI", "EEG", "MRI + EEG") for metric in METRICS]
+    primary = [
+        (name, "cv", metric) for name in ("MRI", "EEG", "MRI + EEG", "Chance") for metric in METRICS
+    ]
     found = metrics.set_index(["model", "protocol", "metric"]).index
     assert sorted(found) == sorted([*expected, *primary])
     assert metrics.eval("ci_low <= value <= ci_high").all()
@@ -125,9 +129,40 @@ def test_a_second_run_fits_nothing_and_changes_nothing(finished):
     assert state() == before
 
 
+def test_answer_keeps_all_that_reproduce_made_and_the_users_own_files(finished):
+    folder, out, _ = finished
+
+    def state():
+        paths = [path for name in ("figures", "model") for path in (out / name).iterdir()]
+        found = {path.name: path.read_bytes() for path in paths}
+        for path in (out / "figures" / "metrics.csv", out / "people" / "predictions.csv"):
+            found[path.name] = sorted(path.read_text().splitlines())
+        found["contents.json"] = json.loads(found["contents.json"])
+        found["record.json"] = json.loads(found["record.json"])
+        return found, sorted(os.listdir(out / "notebooks")), (out / "report.html").read_bytes()
+
+    (out / "figures" / "my notes.txt").write_text("mine")
+    before = state()
+    mcnnrf(folder, "answer", "study.toml")
+    assert state() == before
+
+
 def test_the_saved_model_scores_new_tables(finished):
     folder, out, _ = finished
     mcnnrf(folder, "predict", out / "model", "--eeg", "eeg.csv", "--mri", "mri.csv", "-o", "p.csv")
     found = pd.read_csv(folder / "p.csv")
     assert list(found)[:2] == ["code", "probability"]
     assert len(found) == 64
+
+
+def test_results_of_other_settings_are_set_aside_and_neither_mixed_nor_lost(finished):
+    folder, out, _ = finished
+    shutil.copytree(out, folder / "copy")
+    (folder / "other.toml").write_text(STUDY.replace("repeats = 1", "repeats = 1\nseed = 1"))
+    done = mcnnrf(folder, "answer", "other.toml", "--out", "copy")
+    (earlier,) = (folder / "copy" / "earlier").iterdir()
+    assert str(earlier) in done.stdout
+    assert (earlier / "report.html").read_bytes() == (out / "report.html").read_bytes()
+    assert (earlier / "figures" / "table2.csv").exists()
+    assert "MCNNRF" not in (folder / "copy" / "figures" / "metrics.csv").read_text()
+    assert not (folder / "copy" / "figures" / "table2.csv").exists()

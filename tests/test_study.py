@@ -4,7 +4,7 @@ import pytest
 
 from mcnnrf import files
 from mcnnrf.errors import InputError
-from mcnnrf.study import SHIPPED, Study, all_settings, load_study
+from mcnnrf.study import SHIPPED, Study, all_settings, heading, load_study
 
 TABLES = """
 [participants]
@@ -60,11 +60,29 @@ def test_a_users_study_among_ours_is_not_shipped(tmp_path, monkeypatch):
         (TABLES + "folds = 5", r"mean `folds` in \[evaluation\]"),
         (TABLES + "[evaluation]\nfolds = 1", r"`folds` in \[evaluation\] is 1.* 2"),
         (TABLES.replace('id = "id"', ""), r"`id` in \[participants\] is required"),
-        (TABLES.split("[mri]")[0], r"add \[mri\]"),
+        (TABLES.split("[eeg]")[0], r"from 1 to 8 of \[eeg\]"),
+        (TABLES + "".join(f"[modalities.m{n}]\nfile='a'\n" for n in range(7)), "this one has 9"),
+        (TABLES.replace('"dx"', '""'), r"`label` in \[participants\] is ''"),
+        (TABLES.replace('"dx"', '" "'), r"`label` in \[participants\] is ' '"),
+        (TABLES.replace('label = "dx"', ""), r"`label` in \[participants\] is required"),
+        (TABLES.replace('positive = "AD"', ""), r"`positive` in \[participants\] is required"),
+        (TABLES + "[modalities.blood]\nfiel = 'a'", r"`fiel` in \[modalities.blood\].* `file`"),
+        (TABLES + "[modalities]\nfile = 'a'", r"written \[modalities.NAME\]"),
+        (TABLES + "[modalities.MRI]\nfile = 'a'", r"as \[mri\]"),
+        (TABLES + "[modalities.'a:b']\nfile = 'a'", "cannot name a modality"),
+        (TABLES + "[modalities.covariate]\nfile = 'a'", "cannot name a modality"),
+        (TABLES + "[modalities.meg]\nfile = 'a'\ntitle = 'eeg'", "'eeg' is taken"),
+        (TABLES + "[questions]\nadd = 'eeg'", r"written \[\[questions\]\]"),
+        (TABLES + "[[questions]]\nad = 'eeg'", r"`ad` in \[\[questions\]\].* `add`"),
+        (TABLES + "[[questions]]\nuse = 'eeg'", "needs either"),
+        (TABLES + "[[questions]]\nadd = 'eeg'\nmargin = 0.1", "needs either"),
+        (TABLES + "[[questions]]\nto = 'eeg'", "needs either"),
+        (TABLES + "[[outcomes]]\npositive = 'AD'", r"`negative` in \[\[outcomes\]\] is required"),
+        ("[simulation]\n[[outcomes]]\npositive = 1\nnegative = 0", "its own two groups"),
         ('public = "biofind"\n' + TABLES, "exactly one source"),
         ("", "exactly one source"),
         ("simulation = 3", "must be a section"),
-        ('public = "adni"', "'biofind' or 'alzheimer-composite'"),
+        ('public = "adni"', "'ds004504' or 'alzheimer-composite'"),
         ("shipped = true\n[simulation]", "`shipped` is not a setting"),
         ('_path = "x"\n[simulation]', "`_path` is not a setting"),
         ('[eeg]\nfile = "C:\\Users\\me"', "forward slashes"),
@@ -90,6 +108,6 @@ def test_the_manual_lists_every_setting_under_its_section():
     places = list(all_settings(Study))
     sections = {place[:-1] for place in places}
     for place in set(places) - sections:
-        heading = f"[{'.'.join(place[:-1])}]" if place[:-1] else "Top level"
-        text = "".join(body for title, _, body in parts if heading in title)
+        wanted = heading(place[:-1]) if place[:-1] else "Top level"
+        text = "".join(body for title, _, body in parts if wanted in title)
         assert f"| `{place[-1]}` |" in text, place

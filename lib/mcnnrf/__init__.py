@@ -1,3 +1,3 @@
 """Does EEG add to MRI in my cohort, and can I trust the number?"""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

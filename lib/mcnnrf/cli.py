@@ -14,7 +14,7 @@ from mcnnrf.errors import InputError
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mcnnrf",
-        description="Does EEG add to MRI in your cohort, and can you trust the number?",
+        description="Does one measurement add to others, and can you trust the number?",
         epilog="Research software, not a medical device.",
     )
     parser.add_argument("--version", action="version", version=f"mcnnrf {__version__}")

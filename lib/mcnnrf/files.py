@@ -13,8 +13,19 @@ PACKAGE = Path(__file__).resolve().parent
 CHECKOUT = None if (PACKAGE / "notebooks").is_dir() else PACKAGE.parents[1]
 NOTEBOOKS = (CHECKOUT or PACKAGE) / "notebooks"
 STUDIES = (CHECKOUT or PACKAGE) / "studies"
-# How `mcnnrf reproduce` tells its kernel where results go, and that a terminal is watching.
+# How a command tells its kernel where results go, and that a terminal is watching.
 STAGING = "MCNNRF_STAGING"
+WORKING_COPIES = Path("lab", "notebooks")  # within a run's folder
+
+
+def runs_folder() -> Path:
+    """`runs`, here; but a notebook shares that of the place where the commands are run."""
+    here = Path.cwd()
+    if here == NOTEBOOKS:
+        return here.parent / "runs"
+    if here.match(f"runs/*/{WORKING_COPIES.as_posix()}"):
+        return here.parents[2]
+    return Path("runs")
 
 
 def unique_name() -> str:

@@ -1,95 +1,98 @@
 """Run the notebooks through papermill."""
 
 import errno
+import itertools
 import logging
 import os
-import sys
-import tempfile
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from jupyter_client import KernelManager
-from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
 
 from mcnnrf import files
 from mcnnrf.errors import InputError
+from mcnnrf.study import Study
 
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
+
+PAPER = ("00", "02", "03", "04", "05")  # 01 describes the cohort for both commands
+# Cell tags, and how many of the paper's two modalities such a cell needs.
+NEEDS = {"needs-a-branch": 1, "needs-both-branches": 2}
 
 
 def all_notebooks() -> list[Path]:
     return sorted(files.NOTEBOOKS.glob("[0-9]*.ipynb"))
 
 
-@contextmanager
-def kernel(environment: Mapping[str, str], folder: Path) -> Iterator[KernelManager]:
-    """One kernel for all notebooks, so that imports and compiled networks carry over.
+def answer_notebooks() -> list[Path]:
+    return [path for path in all_notebooks() if not path.name.startswith(PAPER)]
 
-    It is this interpreter, whatever kernels the user has installed, and it exits if we die.
+
+def prepared(path: Path, parameters: Mapping[str, Any]) -> nbformat.NotebookNode:
+    """A notebook without its outputs, and with these values in its own cell of parameters.
+
+    papermill would add a second cell, which silently overrides any edit to the first.
     """
-    manager = KernelManager(
-        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
-        client_class="jupyter_client.asynchronous.AsyncKernelClient",
-    )
-    sockets = tempfile.TemporaryDirectory()
-    if os.name == "posix":  # on a shared machine, anyone could listen to a TCP port
-        manager.transport, manager.ip = "ipc", f"{sockets.name}/kernel"
-    manager.start_kernel(
-        env={**os.environ, **environment},
-        cwd=str(folder),
-        extra_arguments=[
-            "--IPKernelApp.capture_fd_output=False",  # lets the progress bar reach the terminal
-            "--IPKernelApp.log_level=ERROR",
-            "--HistoryManager.enabled=False",
-        ],
-    )
-    try:
-        yield manager
-    finally:
-        manager.shutdown_kernel(now=True)
-        sockets.cleanup()
+    notebook = nbformat.read(path, as_version=4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+        if "parameters" in cell.metadata.get("tags", []):
+            lines = cell.source.splitlines()
+            for at, line in enumerate(lines):
+                name, comment = line.partition(" = ")[0], line.partition("  #")[1:]
+                if name in parameters:
+                    lines[at] = f"{name} = {parameters[name]!r}{''.join(comment)}"
+            cell.source = "\n".join(lines)
+    return notebook
 
 
-def data_folder() -> dict[str, str]:
-    """MCNNRF_DATA as a whole path, since a kernel starts in its notebook's folder."""
-    folder = os.environ.get("MCNNRF_DATA")
-    return {"MCNNRF_DATA": str(Path(folder).expanduser().absolute())} if folder else {}
+def fit_to(notebook: nbformat.NotebookNode, branches: int) -> bool:
+    """Drop the cells that need more branches than a study has. False if the title is among them."""
+
+    def allowed(cell: nbformat.NotebookNode) -> bool:
+        return all(NEEDS.get(tag, 0) <= branches for tag in cell.metadata.get("tags", []))
+
+    whole = allowed(notebook.cells[0])
+    notebook.cells = list(filter(allowed, notebook.cells))
+    return whole
 
 
-def execute(parameters: dict[str, Any], staging: Path) -> None:
-    """Run every notebook in order. Results and executed copies go to `staging`."""
-    folder = staging / "notebooks"
-    files.make_private(folder)
-    environment = data_folder() | {files.STAGING: str(staging)}
+def of_one_cell(source: str) -> nbformat.NotebookNode:
+    python = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cell = nbformat.v4.new_code_cell(source)
+    return nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": python})
+
+
+def execute(
+    manager: KernelManager, notebook: nbformat.NotebookNode, path: Path
+) -> nbformat.NotebookNode:
+    """Run a notebook in that kernel, save it as `path` and return it."""
     # In the main thread, papermill would swallow Ctrl-C and report a dead kernel instead.
-    with ThreadPoolExecutor(1) as thread, kernel(environment, folder) as manager:
-        for notebook in all_notebooks():
-            print(notebook.stem, file=sys.stderr, flush=True)
-            start = time.monotonic()
-            try:
-                thread.submit(
-                    papermill.execute_notebook,
-                    notebook,
-                    folder / notebook.name,
-                    parameters,
-                    km=manager,
-                    progress_bar=False,
-                    request_save_on_cell_execute=False,
-                ).result()
-            except papermill.PapermillExecutionError as error:
-                raise _explained(error, folder / notebook.name) from None
-            except DeadKernelError:
-                raise InputError(
-                    f"Python was stopped during {notebook.name}, most likely for lack of memory. "
-                    "Run again with fewer --jobs; finished folds are kept."
-                ) from None
-            print(f"  {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(
+            papermill.execute_notebook,
+            notebook,
+            str(path).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
+            km=manager,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+        ).result()
+    except papermill.PapermillExecutionError as error:
+        raise _explained(error, path) from None
+    except DeadKernelError:
+        raise InputError(
+            f"Python was stopped during {path.name}, most likely for lack of memory. "
+            "Run again with fewer --jobs; finished folds are kept."
+        ) from None
+    finally:
+        thread.shutdown(wait=False)  # after Ctrl-C, it ends when the kernel does
 
 
 def _explained(error: Any, notebook: Path) -> Exception:
@@ -101,11 +104,22 @@ def _explained(error: Any, notebook: Path) -> Exception:
     return InputError(f"{error.ename}: {error.evalue}\nThe failed cell is shown in {notebook}.")
 
 
-def working_copies(parameters: dict[str, Any], folder: Path) -> None:
-    """Notebooks set to one study, to edit freely. Copies that are already there are kept."""
+def working_copies(study: Study, runs: Path) -> Path:
+    """The folder of this study's notebooks, to edit freely. Copies that are there are kept.
+
+    Another study of the same name keeps its own: this one then goes to `<name>-2`, and so on.
+    """
+    source = study.name if study.shipped else str(study.path)
+    for number in itertools.count(1):
+        out = runs / (study.name if number == 1 else f"{study.name}-{number}")
+        folder = out / files.WORKING_COPIES
+        mark = folder / ".study"
+        if mark.read_text("utf-8") == source if mark.exists() else not any(folder.glob("*.ipynb")):
+            break
     files.make_private(folder)
-    for notebook in all_notebooks():
-        if not (folder / notebook.name).exists():
-            papermill.execute_notebook(
-                notebook, folder / notebook.name, parameters, prepare_only=True
-            )
+    files.write_text(mark, source)
+    for path in all_notebooks():
+        if not (folder / path.name).exists():
+            notebook = prepared(path, {"STUDY": source, "OUT": None if number == 1 else str(out)})
+            files.write_text(folder / path.name, nbformat.writes(notebook))
+    return folder

@@ -1,33 +1,91 @@
-"""What a notebook works with: one study's settings, cohort, cache and output folder."""
+"""What a notebook works with: one study's settings, cohorts, questions, cache and output folder."""
 
 import os
-import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mcnnrf import files, reference
-from mcnnrf.cohort.load import load_cohort
+from mcnnrf import files
+from mcnnrf.analyses.answer import Answer, answer
+from mcnnrf.analyses.questions import Question, position, questions_of
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.load import load_cohorts
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.cache import CODE, LIBRARIES, Cache, fingerprint
+from mcnnrf.evaluation.cache import CODE, Cache, cohort_key, fingerprint
 from mcnnrf.evaluation.metrics import summarise
 from mcnnrf.evaluation.runner import Results, Runner
-from mcnnrf.evaluation.splits import Split
+from mcnnrf.evaluation.splits import Split, Splitter
 from mcnnrf.evaluation.workers import Workers
-from mcnnrf.prepare.folds import most_folds
-from mcnnrf.report.outputs import Outputs, read_json, update_json
-from mcnnrf.report.text import write_csv
-from mcnnrf.study import load_study
+from mcnnrf.models import MCNN
+from mcnnrf.outcomes.outcome import outcome_of
+from mcnnrf.report.contents import RECORD, read_json, update_json
+from mcnnrf.report.record import record_of
+from mcnnrf.saved.final import check_final_model
+from mcnnrf.study import Study, load_study
+from mcnnrf.tables.names import examples, slug
 
-RECORD = "record.json"
+if TYPE_CHECKING:
+    from mcnnrf.report.outputs import Outputs
+
+
+def checked_cohorts(study: Study) -> list[Cohort]:
+    """The people of each outcome, after all that can refuse a study before anything is fitted."""
+    cohorts = load_cohorts(study)
+    questions_of(study, cohorts)
+    check_final_model(study, cohorts[0])
+    for splitter in map(Splitter, cohorts):
+        for protocol in ("cv", "holdout"):
+            splitter.planned(study.evaluation, protocol)
+    return cohorts
 
 
 class Run:
-    """`out` holds the cache. Results go to `out/lab`, so that trying things out in a notebook
-    never changes a finished run; `mcnnrf reproduce` collects them and publishes them whole.
+    """One study, ready to be questioned.
+
+    Results go to `out/lab`, so that trying things out never changes a finished run. The commands
+    `answer` and `reproduce` collect them, and publish them whole.
+
+    Parameters
+    ----------
+    study : str or Path
+        A study file, or the name of a shipped study.
+    out : str or Path, optional
+        The folder for the cache and results; by default `runs/<name>`.
+    jobs : int, optional
+        Folds at a time; by default, one per core.
+    scheduler : str, optional
+        The address of a Dask cluster.
+    section : str
+        The report's heading for what `show` saves.
+    outcome : str, optional
+        The outcome that `cohort`, `question` and `evaluate` are about; by default, the first.
+
+    Attributes
+    ----------
+    cohort : Cohort
+        That outcome's people. Edit or replace it, and all later results use the edit.
+    settings : dict
+        The study's parameters for `paper_model` and `MCNN`. They can be edited too.
+
+    Examples
+    --------
+    >>> for answer in Run("quick").answers():
+    ...     print(answer.verdict, answer.gain)  # doctest: +SKIP
     """
+
+    # Assigning to anything else fails, where it would otherwise be ignored.
+    __slots__ = (
+        "_at",
+        "_cache",
+        "_cohorts",
+        "_folder",
+        "_study",
+        "_workers",
+        "section",
+        "settings",
+    )
 
     def __init__(
         self,
@@ -36,47 +94,88 @@ class Run:
         jobs: int | None = None,
         scheduler: str | None = None,
         section: str = "Results",
+        outcome: str | None = None,
     ) -> None:
-        self.study = load_study(study)
-        self.cohort = load_cohort(self.study)
-        # A notebook opened in the checkout shares the cache of `make reproduce`.
-        here = files.NOTEBOOKS.parent if Path.cwd() == files.NOTEBOOKS else Path()
-        out = Path(out or here / "runs" / self.study.name)
-        self.folder = Path(os.environ.get(files.STAGING) or out / "lab")
-        files.make_private(self.folder)
-        self.runner = Runner(self.cohort, Cache(out / "cache"), Workers(jobs, scheduler))
-        self.show = Outputs(self.folder / "figures", section, self.cohort.caveat)
+        self._study, self.section = load_study(study), section
+        self._workers = Workers(jobs, scheduler)
+        self._cohorts = checked_cohorts(self.study)
+        self._at = position(outcome, self.outcomes, "outcome") if outcome else 0
+        self.settings = self._studys_settings
+        out = Path(out or files.runs_folder() / self.study.name)
+        self._cache = Cache(out / "cache")
+        self._folder = Path(os.environ.get(files.STAGING) or out / "lab")
         if os.environ.get(files.STAGING):
             self._refuse_changed_inputs()
 
     def _refuse_changed_inputs(self) -> None:
-        """All notebooks of one `mcnnrf reproduce` must see the same settings and data."""
+        """All notebooks of one command must see the same settings and data."""
         inputs = {"hash": fingerprint(self.study.model_dump_json(), self.cohort.checksums)}
         if read_json(self.folder / "inputs.json") not in ({}, inputs):
             raise InputError("The study or its tables changed during the run. Run it again.")
         update_json(self.folder / "inputs.json", inputs)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The study's parameters for `paper_model` and `MCNN`."""
+    def study(self) -> Study:
+        return self._study
+
+    @property
+    def _studys_settings(self) -> dict[str, Any]:
         return self.study.selection.model_dump() | self.study.network.model_dump()
+
+    @property
+    def outcomes(self) -> list[str]:
+        return [outcome_of(cohort).name for cohort in self._cohorts]
+
+    @property
+    def cohort(self) -> Cohort:
+        return self._cohorts[self._at]
+
+    @cohort.setter
+    def cohort(self, cohort: Cohort) -> None:
+        if not isinstance(cohort, Cohort):
+            raise InputError("`run.cohort` must be a Cohort, such as `run.cohort.subset(keep)`.")
+        self._cohorts[self._at] = cohort
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """Those of every outcome. The first is the primary one."""
+        return tuple(questions_of(self.study, self._cohorts))
+
+    @property
+    def question(self) -> Question:
+        """The first one about this run's outcome."""
+        return next(one for one in self.questions if one.outcome == outcome_of(self.cohort))
+
+    @property
+    def runner(self) -> Runner:
+        """It tests the people who have every modality."""
+        if unknown := sorted(self.settings.keys() - MCNN().get_params()):
+            raise InputError(
+                f"`run.settings` holds the networks' parameters, and {examples(unknown)} is not "
+                "one. Other settings are changed in the study file."
+            )
+        return Runner(self.cohort, self._cache, self._workers, self.study.evaluation)
+
+    def runner_for(self, question: Question) -> Runner:
+        """It tests the people who have the modalities of that question."""
+        cohort = self._cohorts[position(question.outcome.name, self.outcomes, "outcome")]
+        return self.runner.on(cohort.only(question.modalities))
+
+    def answers(self, questions: Sequence[Question] | None = None) -> list[Answer]:
+        """The numbers, checks and verdict of each question; by default, of the study's."""
+        questions = self.questions if questions is None else questions
+        return answer(questions, [self.runner_for(question) for question in questions])
 
     def splits(self, protocol: str = "cv", repeats: int | None = None) -> list[Split]:
         """The study's splits; with `repeats`, at most that many of its repeats."""
-        settings, splitter = self.study.evaluation, self.runner.splitter
-        if protocol == "holdout":
-            splits = [splitter.holdout(settings.holdout, settings.seed)]
-        elif protocol == "cv":
-            repeats = min(repeats or settings.repeats, settings.repeats)
-            splits = splitter.cv(settings.folds, repeats, settings.seed)
-        else:
-            raise InputError(f"protocol must be 'cv' or 'holdout'; got {protocol!r}.")
-        if min(most_folds(splitter.labels[s.train], splitter.groups[s.train]) for s in splits) < 2:
-            raise InputError(
-                "One family is so large that a training fold has fewer than 2 unrelated people in "
-                "a group. Use more folds, or fewer members of that family."
-            )
-        return splits
+        return self.runner.splits(protocol, repeats)
+
+    def grid(self, model: Any, protocol: str = "cv") -> dict[str, list]:
+        """What the study tunes in one of the paper's models. A parameter that was edited stays."""
+        if not isinstance(model, MCNN):
+            return {}
+        usual, tried = self._studys_settings, self.study.grid(protocol)
+        return {name: tried[name] for name in tried if getattr(model, name) == usual[name]}
 
     def evaluate(
         self,
@@ -85,67 +184,68 @@ class Run:
         repeats: int | None = None,
         **options: Any,
     ) -> Results:
-        """Fit scikit-learn classifiers inside the study's splits; `options` go to the Runner."""
-        settings = self.study.evaluation
-        grid = settings.holdout_grid if protocol == "holdout" else settings.grid
-        options = {"grid": grid.model_dump(), "inner_folds": settings.folds, **options}
-        results = self.runner.evaluate(models, self.splits(protocol, repeats), **options)
-        if self.runner.devices:
-            record = self.show.folder / RECORD
-            devices = self.runner.devices.union(read_json(record).get("devices", []))
-            update_json(record, {"devices": sorted(devices)})
+        """Fit scikit-learn classifiers inside the study's splits.
+
+        Parameters
+        ----------
+        models : dict
+            Unfitted classifiers by name.
+        protocol : {"cv", "holdout"}
+        repeats : int, optional
+            At most this many of the study's repeats.
+        **options
+            For `Runner.evaluate`: `covariates=True` hands them to classifiers other than ours.
+        """
+        grids = {name: self.grid(model, protocol) for name, model in models.items()}
+        splits = self.splits(protocol, repeats)
+        results = self.runner.evaluate(models, splits, grids=grids, **options)
+        if "device" in results.diagnostics:
+            known = read_json(self.folder / RECORD).get("devices", [])
+            devices = sorted({*known, *results.diagnostics["device"].dropna()})
+            update_json(self.folder / RECORD, {"devices": devices})
         return results
 
-    def save_metrics(self, *results: Results) -> pd.DataFrame:
-        """The six metrics of these results, which join the others in `metrics.csv`."""
-        predictions = pd.concat([result.predictions for result in results], ignore_index=True)
-        metrics = summarise(predictions[predictions["condition"] == ""])
-        _merge(metrics.round(6), self.show.folder / "metrics.csv")
-        files.make_private(self.folder / "people")
-        _merge(predictions, self.folder / "people" / "predictions.csv")
-        areas = metrics.query("metric == 'auc' and protocol == 'cv'").set_index("model")["value"]
-        self.expect("auc", areas, tolerance=0.02)
-        return metrics
+    @property
+    def folder(self) -> Path:
+        files.make_private(self._folder)
+        return self._folder
 
-    def expect(self, name: str, values: Any, tolerance: float) -> None:
-        """Under the notebook tests, hold trained results to the reference; otherwise do nothing."""
-        reference.check(f"{self.show.section}: {name}", dict(values), tolerance)
+    @property
+    def show(self) -> "Outputs":
+        from mcnnrf.report.outputs import (
+            Outputs,  # plotting is slow to load, and verdicts need none
+        )
+
+        name = self.outcomes[self._at] if len(self._cohorts) > 1 else ""
+        suffix = f"_{slug(name)}" if self._at else ""
+        return Outputs(self.folder, self.section, self.cohort.caveat, name, suffix)
+
+    @property
+    def _inputs(self) -> str:
+        """All that the paper's results depend on. Results that differ in it are never mixed."""
+        cohort, study = self._cohorts[0], self.study
+        sections = (study.evaluation, study.selection, study.network, study.final_model)
+        settings = [section.model_dump() for section in sections]
+        names = cohort.group_names, cohort.titles
+        return fingerprint(
+            CODE, cohort_key(cohort), names, settings, study.analysis.network_repeats
+        )
+
+    def save_metrics(self, *results: Results) -> pd.DataFrame:
+        """The six metrics of these results, which become this section's part of `metrics.csv`.
+
+        They replace all that the section saved before, so give all its results in one call.
+        """
+        predictions = pd.concat([result.predictions for result in results], ignore_index=True)
+        predictions = predictions[predictions["condition"] == ""]
+        if predictions.duplicated(["model", "protocol", "repeat", "person"]).any():
+            raise InputError("Two of these results have a model of the same name. Rename one.")
+        metrics = summarise(predictions)
+        self.show.metrics(metrics, predictions, self._inputs)
+        return metrics
 
     def save_record(self) -> dict[str, Any]:
         """What it takes to repeat this run, without paths or ids."""
-        cohort, paired = self.cohort, self.cohort.paired
-        no_paths = {table: {"file", "strip_id"} for table in self.study.tables}
-        record = {
-            "caveat": self.cohort.caveat,
-            "credit": self.cohort.credit,
-            "seed": self.study.evaluation.seed,
-            "settings": self.study.model_dump(mode="json", exclude=no_paths, exclude_none=True),
-            "data_sha256": self.cohort.checksums,
-            "versions": {"python": platform.python_version()}
-            | files.versions(["mcnnrf", *LIBRARIES]),
-            "code_hash": CODE,
-            "cohort": {
-                "patients": int(paired.labels.sum()),
-                "controls": int((paired.labels == 0).sum()),
-                "partial": len(cohort) - len(paired),
-                "group_names": cohort.group_names,
-                "eeg_features": cohort.block("eeg").shape[1],
-                "mri_features": cohort.block("mri").shape[1],
-                "covariates": [str(n) for n, c in cohort.covariates.items() if c.nunique() > 1],
-                "sites": 0 if paired.site is None else paired.site.nunique(),
-                "grouped": bool(cohort.groups.duplicated().any()),
-                "notes": cohort.notes,
-            },
-        }
-        update_json(self.show.folder / RECORD, record)
+        record = record_of(self.study, self._cohorts, self.questions) | {"inputs": self._inputs}
+        update_json(self.folder / RECORD, record)
         return record
-
-
-def _merge(rows: pd.DataFrame, path: Path) -> None:
-    """Add rows to a CSV file, in place of earlier ones of the same model and protocol."""
-    if path.exists():
-        earlier = pd.read_csv(path, dtype=str, keep_default_na=False)
-        old, new = (pd.MultiIndex.from_frame(t[["model", "protocol"]]) for t in (earlier, rows))
-        numbers = dict(rows.select_dtypes("number").dtypes)
-        rows = pd.concat([earlier[~old.isin(new)].astype(numbers), rows])
-    write_csv(rows, path)

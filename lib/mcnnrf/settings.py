@@ -75,11 +75,11 @@ class Analysis(Section):
     clinical_reference: list[str] = []
     """Feature columns (names or patterns) that make up the simple clinical model."""
     smallest_useful_gain: Fraction = 0.02
-    """The least gain in AUC that would justify recording EEG."""
+    """The least gain in AUC that would justify one more measurement."""
     specificity: Fraction = 0.9
     """The specificity at which sensitivity is reported."""
     prevalence: Fraction = 0.3
-    """The share of patients where the test would be used, for predictive values."""
+    """The share of the `positive` group where the test would be used, for predictive values."""
     permutations: int = Field(default=199, ge=199)
     """Label permutations in the test against chance."""
     network_repeats: PositiveInt = 1

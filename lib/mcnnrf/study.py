@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     PositiveInt,
     PrivateAttr,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -23,10 +24,20 @@ from pydantic import (
 
 from mcnnrf import files
 from mcnnrf.errors import InputError
-from mcnnrf.settings import Analysis, Evaluation, FinalModel, Network, Section, Selection
+from mcnnrf.settings import Analysis, Evaluation, FinalModel, Fraction, Network, Section, Selection
 
-SHIPPED = ("simulated", "quick", "biofind", "alzheimer-composite")
-TABLES = ("participants", "eeg", "mri")
+SHIPPED = ("simulated", "quick", "biofind", "ds004504", "alzheimer-composite")
+TITLES = {"eeg": "EEG", "mri": "MRI"}
+"""The modalities that have a section of their own. Any other is titled by its name."""
+USUALLY_ADDED = "eeg"
+COVARIATE = "covariate"
+MAX_MODALITIES = 8
+RESERVED = (COVARIATE, "covariates", "participants", "chance", "stack", "clinical", "both", "all")
+HEADINGS = {
+    "modalities": "[modalities.NAME]",
+    "outcomes": "[[outcomes]]",
+    "questions": "[[questions]]",
+}
 
 
 def as_list(value: Any) -> list[Any]:
@@ -41,6 +52,7 @@ def beside_study(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
 
 
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[str], BeforeValidator(as_texts)]
 Patterns = Annotated[
     list[str], BeforeValidator(lambda v: ["*"] * v if isinstance(v, bool) else as_list(v))
@@ -71,14 +83,14 @@ class Table(Section):
 class Participants(Table):
     id: str
     """The column that joins the tables."""
-    label: str
+    label: Words | None = None
     """The column of diagnoses."""
-    positive: Texts = Field(min_length=1)
-    """The diagnoses that make a patient."""
-    negative: Texts = Field(min_length=1)
-    """The diagnoses that make a control."""
+    positive: Texts = []
+    """The diagnoses of the group to detect, unless [[outcomes]] name the groups."""
+    negative: Texts = []
+    """The diagnoses of the group that it is told from."""
     covariates: Texts = []
-    """Columns such as age and sex, which EEG must improve on."""
+    """Columns such as age and sex, which are on both sides of every question."""
     categorical: Texts = []
     """The covariates whose numbers are codes of categories."""
     site: str | None = None
@@ -97,6 +109,8 @@ class Participants(Table):
 
 
 class Features(Table):
+    title: Words | None = None
+    """What sentences and figures call this modality."""
     id: str | None = None
     """The id column, if it is named differently from the participants table's."""
     columns: Patterns = []
@@ -112,6 +126,51 @@ class Mri(Features):
     """The column of intracranial volume; `true` finds it by name and `false` divides nothing."""
     volumes: Patterns | None = None
     """The columns to divide by it; by default, those named like volumes."""
+
+
+class Contrast(Section):
+    """One of [[outcomes]]."""
+
+    name: Words | None = None
+    """What the report calls it; by default, its two groups."""
+    label: Words | None = None
+    """The column of diagnoses; by default, that of [participants]."""
+    positive: Texts = Field(min_length=1)
+    """The diagnoses of the group to detect."""
+    negative: Texts = Field(min_length=1)
+    """The diagnoses of the group that it is told from."""
+
+    @property
+    def group_names(self) -> tuple[str, str]:
+        return " or ".join(self.negative), " or ".join(self.positive)
+
+
+class Asked(Section):
+    """One of [[questions]]: an addition, or a replacement."""
+
+    add: Texts = []
+    """The modalities that may add something."""
+    to: Texts | None = None
+    """Those that they are added to; by default, all the others."""
+    use: Texts = []
+    """The modalities that may be enough."""
+    instead_of: Texts = []
+    """Those that they would replace."""
+    margin: Fraction | None = None
+    """The loss that a replacement may cost; by default, `smallest_useful_gain`."""
+    outcome: Words | None = None
+    """The one outcome to ask it of; by default, each."""
+
+    @model_validator(mode="after")
+    def is_of_one_kind(self) -> Self:
+        adding = bool(self.add) or self.to is not None
+        replacing = bool(self.use or self.instead_of or self.margin)
+        if adding == replacing or not (self.add or (self.use and self.instead_of)):
+            raise ValueError(
+                "each of [[questions]] needs either `add` and perhaps `to`, or `use`, "
+                "`instead_of` and perhaps `margin`"
+            )
+        return self
 
 
 class Simulation(Section):
@@ -134,12 +193,15 @@ class Simulation(Section):
 class Study(Section):
     name: str
     """Names the output folder; by default, the file's own name."""
-    public: Literal["biofind", "alzheimer-composite"] | None = None
+    public: Literal["biofind", "ds004504", "alzheimer-composite"] | None = None
     """A public cohort to download, in place of tables."""
     simulation: Simulation | None = None
     participants: Participants | None = None
     eeg: Features | None = None
     mri: Mri | None = None
+    modalities: dict[str, Features] = {}
+    outcomes: list[Contrast] = []
+    questions: list[Asked] = []
     evaluation: Evaluation = Evaluation.model_validate({})
     selection: Selection = Selection.model_validate({})
     network: Network = Network.model_validate({})
@@ -152,8 +214,35 @@ class Study(Section):
         return self._path
 
     @property
+    def measurements(self) -> dict[str, Features]:
+        """Every modality's section by its name: [eeg], [mri], then the others as written."""
+        own = {name: getattr(self, name) for name in TITLES if getattr(self, name)}
+        return own | self.modalities
+
+    @property
+    def titles(self) -> dict[str, str]:
+        sections = self.measurements.items()
+        return {name: section.title or TITLES.get(name, name) for name, section in sections}
+
+    @property
     def tables(self) -> dict[str, Table]:
-        return {name: getattr(self, name) for name in TABLES if getattr(self, name)}
+        listed = {"participants": self.participants} if self.participants else {}
+        return {**listed, **self.measurements}
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        """The outcomes of a study of tables, each with its `label`."""
+        listed = self.participants
+        assert listed is not None
+        given = self.outcomes or [Contrast(positive=listed.positive, negative=listed.negative)]
+        return [one.model_copy(update={"label": one.label or listed.label}) for one in given]
+
+    def grid(self, protocol: str) -> dict[str, list]:
+        """The network settings to try. The default grid yields to a value given in [network]."""
+        key = "holdout_grid" if protocol == "holdout" else "grid"
+        fixed = () if key in self.evaluation.model_fields_set else self.network.model_fields_set
+        tried = getattr(self.evaluation, key).model_dump()
+        return {name: values for name, values in tried.items() if values and name not in fixed}
 
     @property
     def shipped(self) -> bool:
@@ -171,17 +260,52 @@ class Study(Section):
             )
         return name
 
+    @field_validator("modalities")
+    @classmethod
+    def are_well_named(cls, modalities: dict[str, Features]) -> dict[str, Features]:
+        for name in modalities:
+            if name.lower() in TITLES:
+                raise ValueError(f"write [modalities.{name}] as [{name.lower()}]")
+            if not re.fullmatch(r"\w[\w-]{0,39}", name) or name.lower() in RESERVED:
+                raise ValueError(
+                    f"{name!r} cannot name a modality. Use one word, as in [modalities.blood], "
+                    f"other than {', '.join(RESERVED)}; `title` can be longer"
+                )
+        return modalities
+
     @model_validator(mode="after")
     def has_one_source(self) -> Self:
         if bool(self.tables) + (self.public is not None) + (self.simulation is not None) != 1:
             raise ValueError(
-                "a study needs exactly one source of data: your tables ([participants], [eeg] "
-                "and [mri]), `public`, or [simulation]"
+                "a study needs exactly one source of data: your tables ([participants] and one "
+                "or more of [eeg], [mri] and [modalities.NAME]), `public`, or [simulation]"
             )
-        lacking = [f"[{name}]" for name in TABLES if name not in self.tables]
-        if self.tables and lacking:
-            raise ValueError(f"add {' and '.join(lacking)}, with the `file` to read")
+        if not self.tables:
+            if self.outcomes and self.public != "ds004504":
+                raise ValueError("this cohort has its own two groups, so remove [[outcomes]]")
+            return self
+        if not self.participants:
+            raise ValueError("add [participants], with the `file` to read")
+        if not 1 <= len(self.measurements) <= MAX_MODALITIES:
+            raise ValueError(
+                f"a study needs from 1 to {MAX_MODALITIES} of [eeg], [mri] and [modalities.NAME], "
+                f"each with the `file` to read; this one has {len(self.measurements)}"
+            )
+        for words in (self.titles.keys(), self.titles.values()):
+            taken = [*RESERVED, *(" ".join(word.casefold().split()) for word in words)]
+            if twice := [word for word in taken if taken.count(word) > 1]:
+                raise ValueError(f"{twice[0]!r} is taken: give that modality another name or title")
+        needed = [] if self.outcomes else ["positive", "negative"]
+        if not self.outcomes or not all(outcome.label for outcome in self.outcomes):
+            needed.insert(0, "label")
+        if lacking := [name for name in needed if not getattr(self.participants, name)]:
+            raise ValueError(f"`{lacking[0]}` in [participants] is required")
         return self
+
+
+def section_of(modality: str) -> str:
+    """A modality's heading in a study file, without its brackets."""
+    return modality if modality in TITLES else f"modalities.{modality}"
 
 
 def all_settings(section: type[Section] = Study, *above: str) -> Iterator[tuple[str, ...]]:
@@ -193,13 +317,25 @@ def all_settings(section: type[Section] = Study, *above: str) -> Iterator[tuple[
                 yield from all_settings(kind, *above, name)
 
 
+def heading(section: tuple[str, ...]) -> str:
+    return HEADINGS.get(section[0], f"[{'.'.join(section)}]")
+
+
 def spelled(place: tuple[str, ...]) -> str:
-    return f"`{place[-1]}`" + (f" in [{'.'.join(place[:-1])}]" if len(place) > 1 else "")
+    return f"`{place[-1]}`" + (f" in {heading(place[:-1])}" if len(place) > 1 else "")
 
 
 def explain(error: Any) -> str:
     """One of pydantic's errors, in the study file's own terms."""
     place = tuple(str(part) for part in error["loc"])
+    if not place or place[0] not in HEADINGS:
+        return _explain(error, place)
+    # The second part is a modality's name, or a position in a list of sections.
+    message = _explain(error, (place[0], *place[2:]))
+    return message.replace(".NAME]", f".{place[1]}]") if len(place) > 2 else message
+
+
+def _explain(error: Any, place: tuple[str, ...]) -> str:
     known = list(all_settings())
     if error["type"] == "extra_forbidden":
         siblings = [other[-1] for other in known if other[:-1] == place[:-1]]
@@ -212,8 +348,8 @@ def explain(error: Any) -> str:
         return f"{spelled(place)} is required."
     if error["type"] == "value_error":
         return f"{error['ctx']['error']}."
-    if error["type"] == "model_type":
-        return f"{spelled(place)} must be a section, written [{'.'.join(place)}]."
+    if error["type"] == "model_type" or (len(place) == 1 and place[0] in HEADINGS):
+        return f"{spelled(place)} must be a section, written {heading(place)}."
     return f"{spelled(place)} is {error['input']!r}. {error['msg']}."
 
 

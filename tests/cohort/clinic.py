@@ -30,8 +30,11 @@ class Clinic:
     def table(self, **columns):
         return pd.DataFrame(columns, index=self.ids)
 
-    def write(self, **changes):
-        """Save the tables and a study file; each keyword adds to the section of its name."""
+    def write(self, more="", **changes):
+        """Save the tables and a study file that ends in `more`.
+
+        Each keyword adds to the section of its name, or with None removes it.
+        """
         sections = {name: {"file": f"{name}.csv"} for name in ("participants", "eeg", "mri")}
         for name in sections:
             getattr(self, name).to_csv(self.folder / f"{name}.csv")
@@ -39,11 +42,13 @@ class Clinic:
         sections["participants"] |= {"positive": ["AD"], "negative": ["control"]}
         lines = []
         for name in sections | changes:
+            if changes.get(name, {}) is None:
+                continue
             settings = sections.get(name, {}) | changes.get(name, {})
             lines.append(f"[{name}]")
             lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
         path = self.folder / "clinic.toml"
-        path.write_text("\n".join(lines))
+        path.write_text("\n".join([*lines, more]))
         return path
 
     def load(self, **changes):

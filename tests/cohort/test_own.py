@@ -41,7 +41,7 @@ def test_everyone_left_out_has_a_reason_and_nothing_shared_has_an_id(clinic):
         "003": "neither EEG nor MRI",
         "X77": "not in the participants table",
     }
-    assert set(cohort.labels.index) - set(cohort.paired.labels.index) == {"004", "005"}
+    assert set(cohort.labels.index) - set(cohort.complete.labels.index) == {"004", "005"}
     shared = json.dumps([cohort.notes, cohort.recipe, list(cohort.checksums)])
     assert not any(secret in shared for secret in [*clinic.ids, "X77", str(clinic.folder)])
 
@@ -63,7 +63,7 @@ def test_ids_that_do_not_meet(clinic, rename, message):
 
 def test_ids_can_be_trimmed_and_freesurfer_names_its_own(clinic):
     clinic.mri = clinic.mri.rename(lambda one: f"sub-{one}_T1").rename_axis("Measure:volume")
-    assert len(clinic.load(mri={"strip_id": ["sub-", "_T1"]}).paired) == 60
+    assert len(clinic.load(mri={"strip_id": ["sub-", "_T1"]}).complete) == 60
 
 
 def test_several_files_may_split_columns_or_people(clinic):

@@ -74,7 +74,7 @@ def test_a_named_folder_is_verified_and_never_written(served, tmp_path, monkeypa
 )
 def test_public_cohorts_pass_the_checks(name, counts, labelled, real_data):
     cohort = load_cohort(load_study(name))
-    assert np.bincount(cohort.paired.labels).tolist() == counts
+    assert np.bincount(cohort.complete.labels).tolist() == counts
     listed = read_labels(real_data / labelled / "participants.tsv", cohort.recipe["participants"])
     np.testing.assert_array_equal(listed[cohort.labels.index], cohort.labels)
     assert checks.check_label_copies(cohort.features, cohort.labels, [], name) == []

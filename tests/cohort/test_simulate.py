@@ -90,7 +90,7 @@ def test_any_width(width):
     cohort = simulate(patients=5, controls=4, eeg_features=width, mri_features=width, missing=0.5)
     assert cohort.features.shape == (9, 2 * width + 2)
     assert cohort.features.columns.is_unique
-    assert cohort.is_paired.all()
+    assert cohort.is_complete.all()
     always = ["eeg:dominant_frequency_posterior", "eeg:logpower_alpha_O1"]
     always += ["mri:Left-Hippocampus_volume", "mri:Right-Hippocampus_volume"]
     assert {*always, "mri:lh_entorhinal_thickness"} <= set(cohort.features)

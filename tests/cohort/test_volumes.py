@@ -1,7 +1,7 @@
 import pytest
 
-from mcnnrf.cohort.ids import read_by_id
 from mcnnrf.cohort.volumes import icv_columns, is_volume
+from mcnnrf.tables.ids import read_by_id
 
 VOLUMES = "Left-Hippocampus Left-Accumbens-area Left-Accumbens-area_volume lh_insula_volume"
 VOLUMES += " Left.Hippocampus hippocampus_l CC_Central BRAINSEGVOLNOTVENT lhCortexVol wm-lh-insula"

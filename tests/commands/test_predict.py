@@ -69,12 +69,32 @@ def test_validation_with_another_hospitals_names(clinic, capsys):
     names = ["--label", "dx", "--positive", "dementia", "--negative", "HC"]
     assert main([*COMMAND, "--labels", "dx.csv", *names]) == 0
     printed = capsys.readouterr().out
-    assert "on 30 patients and 30 controls" in printed
+    assert "on 30 AD and 30 control records" in printed
     assert f"{roc_auc_score(clinic.label, clinic.expected):.3f} (95% CI" in printed
 
 
-def test_covariates(clinic):
-    expected = save(clinic.cohort, Stack(("eeg", "mri", "covariate")))
+def test_any_modality_is_given_by_its_name(clinic, capsys):
+    clinic.table(ptau=clinic.rng.lognormal(clinic.label)).to_csv("a=b.csv")
+    blood = {"file": "a=b.csv", "title": "Plasma", "log": True}
+    expected = save(clinic.load(**{"modalities.blood": blood}), Stack())
+    assert main([*COMMAND, "--table", "Blood=a=b.csv"]) == 0
+    np.testing.assert_allclose(written()["probability"], expected)
+    assert set(written()["modalities"]) == {"EEG+MRI+Plasma"}
+    assert main(COMMAND) == 0
+    assert "scored without Plasma" in capsys.readouterr().out
+    assert main([*COMMAND, "--table", "blod=a=b.csv"]) == 1
+    assert "Did you mean 'blood'?" in capsys.readouterr().err
+    assert main(["predict", "model", "--table", "blood=a=b.csv", "-o", "a=b.csv"]) == 1
+
+
+def test_covariates(clinic, capsys):
+    expected = save(clinic.cohort, Stack(("covariate", "mri", "eeg")))
+    for table in (clinic.participants, clinic.cohort.block("covariate")):
+        found = load_model("model").predict(clinic.eeg, clinic.mri, table)
+        np.testing.assert_allclose(found["probability"], expected)
+    assert main(COMMAND) == 0
+    np.testing.assert_allclose(written()["probability"], clinic.expected)
+    assert "scored without covariates" in capsys.readouterr().out
     assert main([*COMMAND, "--covariates", "participants.csv"]) == 0
     np.testing.assert_allclose(written()["probability"], expected)
 

@@ -6,9 +6,10 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.comparison import Gain, compare, standard_error, verdict
+from mcnnrf.evaluation.comparison import Check, Gain, compare, holm, standard_error, verdict
 from mcnnrf.models.stack import Stack
-from mcnnrf.prepare.folds import stratified_folds
+from mcnnrf.outcomes.folds import stratified_folds
+from mcnnrf.report.findings import comparisons_table
 
 
 def tidy(labels, repeats, score):
@@ -71,6 +72,37 @@ def test_identical_models_in_a_small_cohort_prove_nothing():
 )
 def test_verdict(low, high, expected):
     assert verdict(Gain((low + high) / 2, low, high, 0.5), smallest_useful_gain=0.02) == expected
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [(-0.029, 0.01, "can replace"), (-0.031, 0.2, "cannot tell"), (-0.2, -0.031, "cannot replace")],
+)
+def test_verdict_of_a_replacement(low, high, expected):
+    assert verdict(Gain((low + high) / 2, low, high, 0.5), 0.02, margin=0.03) == expected
+
+
+@pytest.mark.parametrize("margin", [None, 0.03])
+def test_one_failed_check_withholds_a_yes(margin):
+    checks = [Check("One", True, ""), Check("Two", False, "")]
+    assert verdict(Gain(0.1, 0.05, 0.15, 0), 0.02, checks, margin) == "cannot tell"
+    assert verdict(Gain(0.1, 0.05, 0.15, 0), 0.02, checks[:1], margin) != "cannot tell"
+
+
+def test_non_inferiority_has_p_of_5_per_cent_when_the_interval_ends_at_the_margin():
+    predictions = fixed_scores((1.0, 1.2))
+    gain = compare(predictions, "A", "B")
+    assert compare(predictions, "A", "B", -gain.ci_low) == pytest.approx((*gain[:3], 0.05))
+
+
+def test_holm():
+    np.testing.assert_allclose(holm([0.04, 0.01, 0.03, 0.6]), [0.09, 0.04, 0.09, 0.6])
+
+
+def test_a_misspelt_model_stops_a_table_of_comparisons():
+    predictions = fixed_scores().replace({"model": {"B": "MCNNRF"}})
+    with pytest.raises(InputError, match=r"named 'MCNRF'.* Did you mean 'MCNNRF'"):
+        comparisons_table(predictions, {"one": ("A", "MCNNRF"), "two": ("A", "MCNRF")})
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from mcnnrf.evaluation.metrics import METRICS, by_repeat, interval, scores, summarise
-from mcnnrf.prepare.folds import stratified_folds
+from mcnnrf.outcomes.folds import stratified_folds
 
 
 def predictions(seed=0, people=100, folds=10, repeats=1, gap=1.5):

@@ -10,17 +10,20 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from mcnnrf import files
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.errors import InputError
+from mcnnrf.evaluation import cache
 from mcnnrf.evaluation import runner as running
 from mcnnrf.evaluation.cache import Cache, fingerprint
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.selection import selections
 from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.evaluation.workers import Workers
-from mcnnrf.models import MCNN, Stack, paper_model, shared
-from mcnnrf.networks import backend
+from mcnnrf.models import MCNN, Stack, paper_model, reuse
+from mcnnrf.networks import backend, fusion
 from mcnnrf.networks import train as training
+from mcnnrf.settings import Evaluation
 
 COHORT = simulate(patients=30, controls=30, eeg_features=30, mri_features=10)
 SPLITS = Splitter(COHORT).cv(4, 1, 0)
@@ -82,6 +85,25 @@ def test_edited_code_changes_the_key_in_a_notebook_or_a_module(tmp_path, monkeyp
     assert len(keys) == 4
 
 
+def test_a_layer_put_in_fusions_is_known_by_its_code_and_not_its_name(monkeypatch):
+    usual, keys, architectures = fingerprint(MCNN()), set(), set()
+    for name in ("mine", "joint"):
+        for layer in (fusion.BimodalAttention, fusion.FUSIONS["concatenation"]):
+            monkeypatch.setitem(fusion.FUSIONS, name, layer)
+            keys.add(fingerprint(MCNN(fusion=name)))
+            architectures.add(MCNN(fusion=name).architecture())
+    assert len(keys - {usual}) == 4
+    assert len(architectures - {MCNN(fusion="bimodal").architecture()}) == 2
+
+
+def test_all_code_that_can_change_a_result_is_in_the_key(monkeypatch):
+    hashed = []
+    monkeypatch.setattr(files, "sha256", lambda path: hashed.append(path) or "")
+    cache._hash_of_code()
+    left_out = {path.parent.name for path in set(files.PACKAGE.rglob("*.py")) - set(hashed)}
+    assert left_out == {"report", "commands"}
+
+
 def test_a_module_edited_but_not_reloaded_is_never_stored_as_the_new_code(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "own_model.py").write_text("class Model: value = 0.1")
@@ -118,7 +140,8 @@ def test_a_damaged_entry_is_recomputed(tmp_path, damage):
 
 
 def evaluated(folder, jobs, **options):
-    shared.forget()
+    reuse.NETWORKS.kept.clear()
+    reuse.SCORES.kept.clear()
     models = {"MCNNRF": MCNN(**SMALL), "Stack": Stack()}
     return Runner(COHORT, Cache(folder), Workers(jobs)).evaluate(models, SPLITS, **options)
 
@@ -146,8 +169,8 @@ def test_tuning_picks_by_inner_auc_without_the_test_people(tmp_path):
     split, models = Splitter(COHORT).holdout(0.2, 0), {"m": paper_model("sCNN-EEG", **SMALL)}
     easy = COHORT.features.add(np.outer(COHORT.labels, COHORT.features.std()))
     easy.iloc[split.test] = easy.iloc[split.test[::-1]].to_numpy()
-    runner = Runner(replace(COHORT, features=easy), Cache(tmp_path), Workers())
-    found = runner.evaluate(models, [split], grid={"learning_rate": [1e-9, 1e-3]}, inner_folds=4)
+    runner = Runner(replace(COHORT, features=easy), Cache(tmp_path), Workers(), Evaluation(folds=4))
+    found = runner.evaluate(models, [split], grids={"m": {"learning_rate": [1e-9, 1e-3]}})
     assert found.diagnostics["settings"].item() == {"learning_rate": 1e-3}
     for inner in runner.splitter.inner(split, 4):
         assert sorted([*inner.train, *inner.test]) == list(split.train)
@@ -163,7 +186,7 @@ def test_people_with_one_modality_train_stack_only_and_never_beside_a_relative(t
         predictions = fits(tmp_path, cohort, [split])[1]
         assert not set(Spy.trained_on[0]) & set(predictions["group"])
         assert len(Spy.trained_on[0]) > len(split.train)
-        assert cohort.is_paired[[*split.train, *split.test]].all()
+        assert cohort.is_complete[[*split.train, *split.test]].all()
 
 
 def test_any_scikit_learn_classifier_runs_and_nan_probabilities_stop_it(tmp_path):

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from distributed import Client
 
+from mcnnrf.analyses.permutation import permutation_test
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation import workers
 from mcnnrf.evaluation.cache import Cache
-from mcnnrf.evaluation.permutation import permutation_test
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.workers import Workers
 from mcnnrf.models import MCNN, Stack
@@ -62,7 +62,7 @@ def test_numbers_equal_a_local_run_even_if_a_worker_is_killed_midway(cluster, tm
     found = [runner.evaluate(models, local.splitter.cv(4, 3, 0)) for runner in (local, remote)]
     assert nodes[0].wait(10) < 0
     pd.testing.assert_frame_equal(found[0].predictions, found[1].predictions, check_exact=True)
-    nulls = [permutation_test(runner, Stack(), 3, 0).null.tolist() for runner in (local, remote)]
+    nulls = [permutation_test(runner, Stack(), 3).null.tolist() for runner in (local, remote)]
     assert nulls[0] == nulls[1]
 
 

@@ -75,3 +75,10 @@ def test_bad_columns():
         LogisticBaseline(features=["mri:thalamus"]).fit(COHORT.features, COHORT.labels)
     with pytest.raises(InputError, match="who have eeg, mri"):
         LogisticBaseline().fit(COHORT.features * np.nan, COHORT.labels)
+
+
+def test_baselines_take_any_modalities():
+    assert list(baselines(titles={"csf": "CSF"})) == ["Logistic-CSF", "SVM-CSF", "Forest-CSF"]
+    X = COHORT.features.assign(**{"blood:ptau": COHORT.labels + np.arange(120) % 3})
+    model = baselines(titles={"eeg": "EEG", "mri": "MRI", "blood": "Blood"})["Logistic-all"]
+    assert model.fit(X, COHORT.labels).modalities_ == ("eeg", "mri", "blood")

@@ -9,16 +9,16 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from mcnnrf.analyses.permutation import shuffled
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.cache import Cache
 from mcnnrf.evaluation.fold import FoldTask, fit_folds
-from mcnnrf.evaluation.metrics import fold_aucs
-from mcnnrf.evaluation.permutation import shuffled
+from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.evaluation.workers import Workers
-from mcnnrf.models import MCNN, PAPER_MODELS, Stack, paper_model, shared
+from mcnnrf.models import MCNN, PAPER_MODELS, Stack, paper_model, reuse
 from mcnnrf.models.baselines import baselines
 from mcnnrf.models.paper import fit_together
 from mcnnrf.networks import backend
@@ -60,7 +60,7 @@ def test_a_test_persons_features_and_label_change_nothing_fitted():
         if row is not None:
             features.iloc[row] = -3 * features.iloc[row].fillna(1)
             labels.iloc[row] = 1 - labels.iloc[row]
-        shared.forget()
+        reuse.NETWORKS.kept.clear()
         task = FoldTask(split, models, {}, lambda model, *_: {"learned": learned(model)})
         return fit_folds(replace(COHORT, features=features, labels=labels), [task])[0]
 
@@ -77,7 +77,9 @@ def test_shuffled_labels_score_at_chance(tmp_path):
     models, aucs = {"MCNNRF": MCNN(**SMALL, max_features=20), "Stack": Stack()}, []
     for seed in range(8):
         runner = Runner(shuffled(wide, seed, within_site=False), Cache(tmp_path), Workers())
-        aucs.append(fold_aucs(runner.evaluate(models, runner.splitter.cv(3, 1, seed)).predictions))
+        aucs.append(
+            fold_scores(runner.evaluate(models, runner.splitter.cv(3, 1, seed)).predictions)
+        )
     np.testing.assert_allclose(np.mean(aucs, axis=(0, 1)), 0.5, atol=0.08)
 
 
@@ -112,7 +114,7 @@ def test_a_new_fusion_is_one_layer_and_one_entry_and_is_seeded(monkeypatch):
     monkeypatch.setitem(PAPER_MODELS, "Gated", {"fusion": Gated})
     found = []
     for _ in range(2):
-        shared.forget()
+        reuse.NETWORKS.kept.clear()
         found.append(paper_model("Gated", **SMALL).fit(EASY[::2], Y[::2]).predict_proba(EASY[1::2]))
     assert (found[0] == found[1]).all()
     assert (found[0].argmax(axis=1) == Y[1::2]).mean() > 0.8

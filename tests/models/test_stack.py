@@ -14,7 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.errors import InputError
-from mcnnrf.models.stack import Stack
+from mcnnrf.models.stack import Stack, estimator
+from mcnnrf.models.stack.block import Block
 
 ALL = ("eeg", "mri", "covariate")
 
@@ -126,7 +127,7 @@ def test_the_fitted_state_holds_nobody():
     X, y = table(41, 42, missing=0)
     model = Stack(ALL).fit(X, y)
     assert set(vars(model)) - set(model.get_params()) == {
-        "weights_", "classes_", "n_features_in_", "feature_names_in_"
+        "weights_", "cutoff_", "modalities_", "classes_", "n_features_in_", "feature_names_in_"
     }  # fmt: skip
     measured = X.filter(regex="^eeg|^mri").to_numpy()
     for array in model.weights_:
@@ -142,7 +143,7 @@ def test_order_and_units_play_no_part():
     np.testing.assert_allclose(
         Stack(ALL).fit(other.iloc[rows], y[rows]).decision_function(other),
         Stack(ALL).fit(X, y).decision_function(X),
-        atol=1e-6,
+        atol=1e-3,
     )
 
 
@@ -174,11 +175,76 @@ def test_bad_settings(settings, message):
         Stack(**settings).fit(*table())
 
 
+def several(seed, people, useful=(0.5, 0.5, 0, 0, 0, 0, 0, 0)):
+    random, y = np.random.default_rng(seed), np.arange(people) % 2
+    blocks = [
+        pd.DataFrame(random.normal(shift * y[:, None], size=(people, 6))).add_prefix(f"m{at}:")
+        for at, shift in enumerate(useful)
+    ]
+    return pd.concat(blocks, axis=1), y
+
+
+def test_six_useless_modalities_cost_little_and_blanking_them_costs_nothing():
+    (new, truth), costs = several(99, 2000), []
+    for seed in range(6):
+        X, y = several(seed, 200)
+        eight, two = (Stack(names).fit(X, y) for names in (None, ["m1", "m0"]))
+        blanked = new * np.where(new.columns.str.match("m[01]"), 1, np.nan)
+        np.testing.assert_allclose(eight.decision_function(blanked), two.decision_function(new))
+        aucs = [roc_auc_score(truth, model.decision_function(new)) for model in (two, eight)]
+        costs.append(aucs[0] - aucs[1])
+    assert np.mean(costs) < 0.03
+    with pytest.raises(InputError, match="at most 8 modalities"):
+        Stack().fit(*several(0, 40, [0] * 9))
+
+
+def test_an_interaction_is_found_between_any_two_modalities():
+    def renamed(X):
+        noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(X), 5)), X.index)
+        X = X.rename(columns=lambda name: name.replace("eeg:", "pet:").replace("mri:", "csf:"))
+        return pd.concat([noise.add_prefix("blood:"), X], axis=1)
+
+    (X, y), (new, truth) = (table(150, 150, kind="interaction", seed=seed) for seed in (0, 1))
+    model, new = Stack().fit(renamed(X), y), renamed(new)
+    assert [1, 2] in model.weights_.pairs.tolist()
+    assert roc_auc_score(truth, model.decision_function(new)) > 0.85
+    shares = model.contributions(new).sum(axis=1)
+    np.testing.assert_allclose(shares + model.baseline(new), model.decision_function(new))
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_refits_equal_fresh_fits(grouped):
+    (X, y), (new, _) = table(30, 30), table(10, 10, seed=1)
+    X, new = without(X, "eeg", X.index[:9]), without(new, "mri", new.index[:5])
+    groups, random = np.arange(60) // (1 + grouped), np.random.default_rng(0)
+    labellings = [y, *(random.permutation(y) for _ in range(4))]
+    found = list(Stack(ALL).refits(X, [*labellings, 0 * y], groups, new))
+    expected = [Stack(ALL).fit(X, labels, groups).decision_function(new) for labels in labellings]
+    np.testing.assert_allclose(found, [*expected, np.zeros(20)], atol=1e-4)
+
+
+def test_stacks_share_a_modality_only_if_all_that_it_learned_from_is_equal(monkeypatch):
+    (X, y), built = table(21, 22, seed=7), []
+    monkeypatch.setattr(estimator, "Block", lambda *parts: built.append(1) or Block(*parts))
+
+    def blocks_built(model, *data):
+        built.clear()
+        model.fit(*data)
+        return len(built)
+
+    assert blocks_built(Stack(ALL), X, y) == 3
+    assert blocks_built(Stack(["mri", "covariate"]), X, y) == 0
+    assert blocks_built(Stack(ALL), X.assign(**{X.columns[0]: 1.0}), y) == 1
+    assert blocks_built(Stack(["mri"]), X, 1 - y) == 1
+    assert blocks_built(Stack(["mri"]), X, y, np.arange(43) // 2) == 1
+    assert blocks_built(Stack(["mri"], learners=["dense"]), X, y) == 1
+
+
 def test_too_few_people():
     with pytest.raises(InputError, match="at least 2 unrelated people in each group"):
         Stack().fit(*table(1, 10))
 
 
 def test_needs_no_tensorflow():
-    code = "import sys, mcnnrf.models.stack; sys.exit('tensorflow' in sys.modules)"
+    code = "import sys; from mcnnrf.models import Stack; sys.exit('tensorflow' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from mcnnrf.report.outputs import Outputs, update_json
+from mcnnrf.report.contents import Contents, update_json
+from mcnnrf.report.outputs import Outputs
 from mcnnrf.study import Study
 
 
@@ -17,18 +18,35 @@ def record():
         "data_sha256": {"eeg": "ab" * 32},
         "code_hash": "cd" * 16,
         "devices": ["CPU (tensorflow)"],
-        "cohort": {
-            "patients": 41,
-            "controls": 53,
-            "partial": 0,
-            "group_names": ["healthy", "AD"],
-            "eeg_features": 1200,
-            "mri_features": 70,
-            "covariates": ["age", "sex"],
-            "sites": 2,
-            "grouped": False,
-            "notes": [],
+        "method": {
+            "holdout_grid": {"l2": [1e-4, 1e-2]},
+            "check_repeats": 3,
+            "site_decides": 0.9,
+            "permutation_folds": 5,
         },
+        "questions": [
+            {
+                "outcome": "AD against healthy",
+                "text": "Does EEG add to MRI?",
+                "proposed": "MRI + EEG",
+                "baseline": "MRI",
+                "margin": None,
+            }
+        ],
+        "cohorts": [
+            {
+                "outcome": "AD against healthy",
+                "group_names": ["healthy", "AD"],
+                "group_sizes": [53, 41],
+                "partial": 0,
+                "features": {"EEG": 1200, "MRI": 70},
+                "branches": ["eeg", "mri"],
+                "covariates": ["age", "sex"],
+                "sites": 2,
+                "grouped": False,
+                "notes": [],
+            }
+        ],
     }
 
 
@@ -38,16 +56,22 @@ def figures(tmp_path, record):
     folder = tmp_path / "figures"
 
     def section(title):
-        return Outputs(folder, title)
+        return Outputs(tmp_path, title)
 
-    section("Overview").figure("exclusion_flow", Figure((1, 1)), "Who was left out.")
+    section("Cohort").figure("exclusion_flow", Figure((1, 1)), "Who was left out.")
     section("My own").finding("own", "Something of my own.")
     table = pd.DataFrame({"Model": ["MCNNRF"], "AUC": ["0.812 (0.700 to 0.900)"]})
     section("Fusion").table("table2", table, "The fusion models.")
     section("Added value").figure("added_value", Figure((2, 1)), "The gain from EEG.")
-    section("Added value").finding("performance", "The AUC is high.")
     section("Added value").finding("secondary", "MRI adds to EEG.")
-    section("Added value").finding("verdict", "EEG adds to MRI.")
+    answer = {
+        "outcome": "AD",
+        "question": "Does it?",
+        "verdict": "adds",
+        "text": "EEG adds to MRI.",
+    }
+    entry = {"section": "Added value", "outcome": "", "kind": "answers", "answers": [answer]}
+    Contents(tmp_path).add("answers", entry, [])
     section("Validity").finding("site", "Site gives the diagnosis away.", warning=True)
     section("Validity").finding("chance", "Better than chance.")
     update_json(folder / "record.json", record)

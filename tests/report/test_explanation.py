@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcnnrf.evaluation.importance import ranked
+from mcnnrf.analyses.importance import ranked
 from mcnnrf.report.anatomy import electrodes, on_scalp, region_of
 from mcnnrf.report.explanation import importance_bars, scalp_maps
 
@@ -52,6 +52,6 @@ def test_regions_join_sides_and_measures():
 
 @pytest.mark.parametrize("name", ["<b>", "a_b$%$", "x:y", "=1+1"])
 def test_one_feature_of_any_name_is_drawn(name):
-    figure = importance_bars(ranked(pd.DataFrame([[0.5, -0.1]], [f"eeg:{name}"])))
+    figure = importance_bars(ranked(pd.DataFrame([[0.5, -0.1]], [f"eeg:{name}"])), {"eeg": "EEG"})
     figure.savefig(io.BytesIO(), dpi=30)
     assert [label.get_text() for label in figure.axes[0].get_yticklabels()] == [name]

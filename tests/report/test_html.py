@@ -1,15 +1,14 @@
 import base64
 import json
-import subprocess
-import sys
 from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
 
 from mcnnrf.errors import InputError
+from mcnnrf.report.contents import update_json
 from mcnnrf.report.html import write_report
-from mcnnrf.report.outputs import Outputs, update_json
+from mcnnrf.report.outputs import Outputs
 
 
 class Page(HTMLParser):
@@ -39,7 +38,6 @@ def test_the_verdict_and_its_warnings_come_first(figures, record):
         "Simulated cohort",
         "EEG adds to MRI.",
         "Site gives",
-        "The AUC is high",
         "The gain from",
     ]
     order += ["Who was studied", "Who was left out.", "MRI adds to EEG.", "Better than chance."]
@@ -81,11 +79,11 @@ def test_it_holds_the_record_but_no_path_and_no_part_of_an_id(figures, record):
 
 @pytest.mark.parametrize("name", ["<b>", "=1+1", "a_b$%", '"}</style><i>', "{{ 7*7 }} &amp; θ"])
 def test_users_text_stays_text(figures, record, name):
-    record["cohort"] |= {"group_names": [f"c{name}", f"p{name}"], "covariates": [f"v{name}"]}
-    record["cohort"]["notes"] = [f"n{name}"]
+    record["cohorts"][0] |= {"group_names": [f"c{name}", f"p{name}"], "covariates": [f"v{name}"]}
+    record["cohorts"][0]["notes"] = [f"n{name}"]
     record["settings"]["analysis"]["clinical_reference"] = [name]
     update_json(figures / "record.json", record | {"caveat": f"w{name}", "credit": f"d{name}"})
-    show = Outputs(figures, f"s{name}")
+    show = Outputs(figures.parent, f"s{name}")
     show.table("mine", pd.DataFrame({f"h{name}": [f"r{name}"]}), f"t{name}")
     show.finding("said", f"f{name}", warning=True)
     page = Page(figures)
@@ -97,7 +95,7 @@ def test_users_text_stays_text(figures, record, name):
 
 def test_empty_and_blank_cells_are_shown(figures):
     table = pd.DataFrame({"site": ["", " " * 20, None], "AUC": [0.5, None, 0.25]})
-    Outputs(figures, "Validity").table("blanks", table, "Gaps.")
+    Outputs(figures.parent, "Validity").table("blanks", table, "Gaps.")
     assert "0.250" in Page(figures).text
 
 
@@ -115,7 +113,12 @@ def test_an_unfinished_run_is_refused_and_the_earlier_report_kept(figures):
     assert (figures.parent / "report.html").read_text("utf-8") == earlier
 
 
-def test_it_imports_nothing_heavy():
-    code = "import sys, mcnnrf.report.html; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "pandas", "matplotlib", "IPython", "pydantic"} & set(loaded)
+def test_each_outcome_has_its_own_sections_and_names_its_warnings(figures, record):
+    other = record["cohorts"][0] | {"outcome": "FTD or not", "group_names": ["not", "FTD"]}
+    update_json(figures / "record.json", {"cohorts": [*record["cohorts"], other]})
+    show = Outputs(figures.parent, "Validity", outcome="FTD or not", suffix="_ftd")
+    show.finding("chance", "Luck.", warning=True)
+    page = Page(figures)
+    assert {"Validity: AD against healthy", "Validity: FTD or not"} <= set(page.headings)
+    assert "Caution (FTD or not). Luck." in page.text
+    assert "Better than chance." in page.text

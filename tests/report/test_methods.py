@@ -5,7 +5,6 @@ import re
 import pytest
 
 from mcnnrf.evaluation.comparison import FLOOR
-from mcnnrf.evaluation.permutation import FOLDS
 from mcnnrf.report.html import OWN, REPLICATION
 from mcnnrf.report.limits import limits
 from mcnnrf.report.methods import paragraphs
@@ -15,11 +14,10 @@ from mcnnrf.settings import Analysis, Evaluation, FinalModel, Network, Selection
 EVERY_SECTION = OWN | REPLICATION
 CHANGES = [
     ("evaluation", "folds", 7, "7-fold"),
-    ("evaluation", "repeats", 3, "repeated 3 times"),
+    ("evaluation", "repeats", 4, "repeated 4 times"),
     ("evaluation", "seed", 42, "seed 42"),
     ("evaluation", "holdout", 0.25, "25% of the cohort"),
     ("evaluation", "grid", {"epochs": [5, 9, 13]}, "chose the epochs (5, 9 or 13)"),
-    ("evaluation", "holdout_grid", {"l2": [0.5, 2]}, "chosen the L2 penalty (0.5 or 2)"),
     ("selection", "criterion", "MIQ", "mutual-information"),
     ("selection", "max_features", 120, "at most 120"),
     ("selection", "width", 32, "to 32."),
@@ -38,7 +36,7 @@ CHANGES = [
     ("analysis", "prevalence", 0.07, "prevalence of 7%"),
     ("analysis", "permutations", 1999, "1,999 permutations"),
     ("analysis", "network_repeats", 2, "repeated twice"),
-    ("final_model", "name", "MCNNBA", "(MCNNBA)"),
+    ("final_model", "name", "MCNNBA", "MCNNBA was also"),
 ]
 
 
@@ -55,7 +53,17 @@ def test_the_methods_follow_each_setting(record, section, name, value, words):
 
 def test_no_setting_is_left_out_of_the_methods():
     kinds = (Evaluation, Selection, Network, Analysis, FinalModel)
-    assert {name for kind in kinds for name in kind.model_fields} == {c[1] for c in CHANGES}
+    assert {name for kind in kinds for name in kind.model_fields} == {c[1] for c in CHANGES} | {
+        "holdout_grid"
+    }
+
+
+def test_the_methods_follow_the_questions_and_the_grid_in_use(record):
+    assert not re.search("replacement|Holm|0.5 or 2", methods(record))
+    record["questions"].append(record["questions"][0] | {"margin": 0.045})
+    record["method"]["holdout_grid"] = {"l2": [0.5, 2]}
+    for words in ("margin (0.045)", "Holm", "chosen the L2 penalty (0.5 or 2)"):
+        assert words in methods(record)
 
 
 @pytest.mark.parametrize(
@@ -64,20 +72,20 @@ def test_no_setting_is_left_out_of_the_methods():
         ({"sites": 0}, "site", "No sites or scanners were compared"),
         ({"covariates": []}, "the covariates", "names no covariates"),
         ({"grouped": True}, "94 people", "never split apart"),
-        ({"partial": 12, "patients": 141}, "only 41", "(12 here)"),
+        ({"partial": 12, "group_sizes": [53, 141]}, "only 41", "Another 12"),
     ],
 )
 def test_methods_and_limits_follow_the_cohort(record, change, gone, new):
     assert gone in methods(record) + " ".join(limits(record))
     assert new not in methods(record) + " ".join(limits(record))
-    record["cohort"] |= change
+    record["cohorts"][0] |= change
     assert gone not in methods(record)
     assert new in methods(record) + " ".join(limits(record))
 
 
 def test_only_what_was_run_is_described(record):
     assert "Liu et al. (2025)" in methods(record)
-    assert f"in a {FOLDS}-fold cross-validation each time" in methods(record)
+    assert "each time in one 5-fold" in methods(record)
     assert f"plus ({FLOOR:g}/n)²" in methods(record)
     assert "permutations" not in methods(record, ["Added value", "Fusion"])
 
@@ -106,5 +114,5 @@ def test_the_checklist_claims_only_what_the_run_has(record):
 
     everything = covered(EVERY_SECTION)
     assert everything - covered(set(EVERY_SECTION) - {"Final model"}) == {"22"}
-    record["cohort"]["sites"] = 1
+    record["cohorts"][0]["sites"] = 1
     assert everything - covered(EVERY_SECTION) == {"12d", "23b"}

@@ -10,12 +10,11 @@ from mcnnrf.evaluation.cache import Cache
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.workers import Workers
 from mcnnrf.models import MCNN, Stack, paper_model
-from mcnnrf.models.shared import forget
+from mcnnrf.models.reuse import NETWORKS
 from mcnnrf.saved import load_model
 from mcnnrf.saved.export import export, layout_of
-from mcnnrf.saved.final import final_model, fit_final
-from mcnnrf.settings import Evaluation, FinalModel
-from mcnnrf.study import load_study
+from mcnnrf.saved.final import fit_final
+from mcnnrf.settings import Evaluation
 
 
 def reopened(model, cohort, folder):
@@ -23,7 +22,7 @@ def reopened(model, cohort, folder):
 
 
 def runner_of(cohort, folder):
-    return Runner(cohort, Cache(folder), Workers(1))
+    return Runner(cohort, Cache(folder), Workers(1), Evaluation(folds=2))
 
 
 @pytest.mark.parametrize("kind", ["realistic", "interaction"])
@@ -59,6 +58,9 @@ def test_a_networks_share_is_what_is_lost_when_the_feature_is_average(network, c
     average = X.assign(**{X.columns[at]: cohort.features[X.columns[at]].mean()})
     before, after = (saved.probability(one).clip(0.005, 0.995) for one in (X, average))
     assert shares[:, at].any()
+    np.testing.assert_allclose(
+        network.contributions(cohort_of(1, missing=0).features)[:, :-2], shares, atol=1e-6
+    )
     np.testing.assert_allclose(shares[:, at], np.log(before / (1 - before) * (1 - after) / after))
 
 
@@ -90,7 +92,7 @@ def test_a_value_that_few_people_have_is_not_given_away(cohort, tmp_path):
     rare = replace(cohort, features=features)
     with pytest.raises(InputError, match="Fewer than 3 people have 'eeg:rare'"):
         export(Stack().fit(features, rare.labels), rare)
-    saved = fit_final(runner_of(rare, tmp_path), "Stack", Stack(), Evaluation())
+    saved = fit_final(runner_of(rare, tmp_path), "Stack", Stack())
     assert not any(np.isclose(array, 1234.5678).any() for array in saved.arrays.values())
 
 
@@ -106,27 +108,17 @@ def test_models_with_their_own_code_cannot_be_saved(model, message):
         layout_of(model)
 
 
-def test_a_wrong_name_fails_with_the_nearest_one():
-    def study(name):
-        return load_study("quick").model_copy(update={"final_model": FinalModel(name=name)})
-
-    assert final_model(study("sCNN-EEG")).width == 16
-    with pytest.raises(InputError, match=r"Did you mean 'MCNNRF'\?"):
-        final_model(study("mcnn-rf"))
-
-
 def test_the_final_fit_is_tuned_and_cached_but_its_description_is_fresh(
     cohort, tmp_path, monkeypatch
 ):
     model = paper_model("MCNNRF", **TINY)
 
     def fit(people, epochs):
-        settings = Evaluation(folds=2, grid={"epochs": epochs})
-        return fit_final(runner_of(people, tmp_path), "MCNNRF", model, settings)
+        return fit_final(runner_of(people, tmp_path), "MCNNRF", model, {"epochs": epochs})
 
     tuned, *fixed = (fit(cohort, e).arrays["network/0"].tobytes() for e in ([1, 2], [1], [2]))
     assert fixed.count(tuned) == 1
-    forget()
+    NETWORKS.kept.clear()
     monkeypatch.setattr("mcnnrf.networks.train.train", None)
     again = fit(replace(cohort, caveat="Other words"), [1, 2])
     assert again.arrays["network/0"].tobytes() == tuned

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from scipy.special import chdtrc
 
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.describe import auc_standard_error, independent_counts
-from mcnnrf.cohort.names import counted, examples, matching
 from mcnnrf.errors import InputError
 from mcnnrf.settings import Evaluation
+from mcnnrf.tables.names import counted, examples, in_words, matching
 
 MAX_PEOPLE = 5_000
 MAX_VALUES = 60_000_000
@@ -40,8 +40,8 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         return fewest - tested >= folds
 
     have = (
-        f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have both EEG "
-        "and MRI, counting a family or a person's visits once"
+        f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have "
+        f"{in_words(cohort.titles.values())}, counting a family or a person's visits once"
     )
     if fewest < 5:
         raise InputError(
@@ -61,20 +61,21 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         )
 
 
-def check_distinct(eeg: pd.DataFrame, mri: pd.DataFrame) -> None:
-    """A column that is in both modalities would be counted as EEG adding to itself."""
-    for name in eeg.columns.intersection(mri.columns):
-        both = pd.concat([eeg[name], mri[name]], axis=1).dropna().to_numpy()
+def check_distinct(pair: Mapping[str, pd.DataFrame]) -> None:
+    """A column that is in two sections would be counted as adding to itself."""
+    first, second = pair.values()
+    for name in first.columns.intersection(second.columns):
+        both = pd.concat([first[name], second[name]], axis=1).dropna().to_numpy()
         if len(both) > 4 and (both[:, 0] == both[:, 1]).all():
             raise InputError(
-                f"The column {name!r} holds the same values in [eeg] and [mri]. Check both `file` "
-                "settings, or `exclude` it from one."
+                f"The column {name!r} holds the same values in [{'] and ['.join(pair)}]. Check "
+                "both `file` settings, or `exclude` it from one."
             )
 
 
 def check_known(cohort: Cohort, columns: list[str], setting: str) -> None:
     """A model of these columns alone needs a few people of each group in every training fold."""
-    known = cohort.features[columns].notna().any(axis=1).to_numpy() & cohort.is_paired
+    known = cohort.features[columns].notna().any(axis=1).to_numpy() & cohort.is_complete
     for label, group in enumerate(cohort.group_names if columns else ()):
         if (count := cohort.groups[known & (cohort.labels == label)].nunique()) < 5:
             raise InputError(
@@ -157,13 +158,13 @@ def check_label_copies(
     return [f"The study accepts {examples(allowed)}, which all but give away the diagnosis."]
 
 
-def one_sided_columns(features: pd.DataFrame, labels: pd.Series, modality: str) -> list[str]:
+def one_sided_columns(features: pd.DataFrame, labels: pd.Series) -> list[str]:
     """A note on columns that a whole group lacks, as when its file spells a name differently."""
     seen = features.notna().to_numpy()
     both = seen[labels.to_numpy() == 0].any(axis=0) & seen[labels.to_numpy() == 1].any(axis=0)
     names = features.columns[~both]
     note = f"{counted(len(names), 'column')} with values in one group only: {examples(names)}."
-    return [f"{modality.upper()}: {note}"] if len(names) else []
+    return [note] if len(names) else []
 
 
 def check_missing_codes(features: pd.DataFrame, accepted: Sequence[str], section: str) -> None:

@@ -1,23 +1,27 @@
 """The people of a study, with everything that the analysis may know about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-MODALITIES = ("eeg", "mri")
+from mcnnrf.cohort.columns import Modality, positions_by_block
+from mcnnrf.errors import InputError
+from mcnnrf.study import COVARIATE, TITLES
+
+BY_PERSON = ("features", "labels", "groups", "covariates", "site", "sex")
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """One row per id in every table, in the same order."""
+    """The people of one outcome: one row per id in every table, in the same order."""
 
     features: pd.DataFrame
-    """Floats named `eeg:…`, `mri:…` and `covariate:…`; a modality someone lacks is all NaN."""
+    """Floats named `modality:…` and `covariate:…`; a modality someone lacks is all NaN."""
     labels: pd.Series
-    """1 for a patient, 0 for a control."""
+    """The position of each person's group in `group_names`."""
     groups: pd.Series
     """Integer codes; rows of one person or family share one, and are never split apart."""
     covariates: pd.DataFrame
@@ -25,6 +29,9 @@ class Cohort:
     site: pd.Series | None = None
     sex: pd.Series | None = None
     group_names: tuple[str, str] = ("control", "patient")
+    outcome_name: str = ""
+    """The study's name for what is predicted; by default, the two groups'."""
+    given_titles: dict[str, str] = field(default_factory=dict)
     exclusions: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
     """Why each id that is in a table, but not in the cohort, was left out."""
     caveat: str = ""
@@ -43,22 +50,46 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def _blocks(self) -> dict[str, np.ndarray]:
+        return positions_by_block(tuple(self.features.columns.tolist()))
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Each modality's title by its name. A column added to `features` can start a new one."""
+        known = TITLES | self.given_titles
+        return {name: known.get(name, name) for name in self._blocks if name != COVARIATE}
+
+    @property
+    def modalities(self) -> list[Modality]:
+        titles = self.titles.items()
+        return [Modality(name, title, tuple(self.block(name).columns)) for name, title in titles]
+
+    @property
+    def has_covariates(self) -> bool:
+        return COVARIATE in self._blocks
+
     def block(self, name: str) -> pd.DataFrame:
-        """The columns of `eeg`, `mri` or `covariate`."""
-        return self.features.loc[:, self.features.columns.str.startswith(f"{name}:")]
+        """The columns of one modality, or of `covariate`."""
+        return self.features.iloc[:, self._blocks.get(name, [])]
 
     def has(self, modality: str) -> np.ndarray:
         return self.block(modality).notna().to_numpy().any(axis=1)
 
     @property
-    def is_paired(self) -> np.ndarray:
-        return self.has("eeg") & self.has("mri")
+    def is_complete(self) -> np.ndarray:
+        return np.all([np.ones(len(self), bool), *map(self.has, self.titles)], axis=0)
 
     @property
-    def paired(self) -> Self:
-        """The people with both modalities, on whom all models are compared."""
-        keep = self.is_paired
+    def complete(self) -> Self:
+        """The people with every modality, on whom models are compared."""
+        keep = self.is_complete
         return self if keep.all() else self.subset(keep)
+
+    def only(self, modalities: Collection[str]) -> Self:
+        """The same people and covariates, without the other modalities."""
+        others = [c for one in self.modalities if one.name not in modalities for c in one.columns]
+        return replace(self, features=self.features.drop(columns=others)) if others else self
 
     def subset(self, keep: np.ndarray) -> Self:
         return self._with_tables(lambda table: table.loc[keep])
@@ -68,6 +99,20 @@ class Cohort:
         return replace(numbered, exclusions=self.exclusions.reset_index(drop=True))
 
     def _with_tables(self, change: Callable) -> Self:
-        names = ("features", "labels", "groups", "covariates", "site", "sex")
-        tables = {name: getattr(self, name) for name in names}
+        tables = {name: getattr(self, name) for name in BY_PERSON}
         return replace(self, **{n: change(t) for n, t in tables.items() if t is not None})
+
+    def check_edits(self) -> None:
+        """Models read the tables by position and the columns by prefix, so both must hold."""
+        for name in BY_PERSON:
+            table = getattr(self, name)
+            if table is not None and not table.index.equals(self.labels.index):
+                raise InputError(
+                    f"The cohort's `{name}` and `labels` no longer have the same rows in the same "
+                    "order. To leave people out, use `cohort.subset(keep)`."
+                )
+        if stray := [name for name in self.features.columns.tolist() if ":" not in str(name)]:
+            raise InputError(
+                f"The feature {stray[0]!r} belongs to no modality. Name it 'blood:{stray[0]}' or "
+                f"'{COVARIATE}:{stray[0]}', for example."
+            )

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from mcnnrf.cohort.cohort import MODALITIES, Cohort
+from mcnnrf.cohort.cohort import Cohort
 
 
 def independent_counts(cohort: Cohort) -> tuple[int, int]:
-    """Controls and patients with both modalities, counting a family or a person's visits once."""
-    groups, labels = cohort.groups[cohort.is_paired], cohort.labels[cohort.is_paired]
+    """Each group's people with every modality, counting a family or a person's visits once."""
+    groups, labels = cohort.groups[cohort.is_complete], cohort.labels[cohort.is_complete]
     return groups[labels == 0].nunique(), groups[labels == 1].nunique()
 
 
@@ -52,14 +52,14 @@ def demographics(cohort: Cohort) -> pd.DataFrame:
 def missing_data(cohort: Cohort) -> pd.DataFrame:
     """Per modality and group: who lacks it wholly, and the share of empty cells in the rest."""
     rows = []
-    for modality in MODALITIES:
+    for modality, title in cohort.titles.items():
         empty = cohort.block(modality).isna().to_numpy()
         for label, group in enumerate(cohort.group_names):
             shares = empty[(cohort.labels == label).to_numpy()].mean(axis=1)
             present = shares[shares < 1]
             rows.append(
                 {
-                    "modality": modality.upper(),
+                    "modality": title,
                     "group": group,
                     "features": empty.shape[1],
                     "people": len(shares),

@@ -46,7 +46,7 @@ def duplicate_rows(features: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def check_duplicates(
-    features: pd.DataFrame, groups: pd.Series, accepted: Sequence[str], modality: str
+    features: pd.DataFrame, groups: pd.Series, accepted: Sequence[str], title: str
 ) -> list[pd.Series]:
     """Stop at a row that unrelated ids share. Returns the accepted pairs as ties."""
     pairs = [(a, b) for a, b in duplicate_rows(features) if groups[a] != groups[b]]
@@ -54,7 +54,7 @@ def check_duplicates(
         named = "; ".join(f"{a!r} and {b!r}" for a, b in refused[:10])
         more = f" (and {len(refused) - 10:,} more pairs)" if len(refused) > 10 else ""
         raise InputError(
-            f"These ids have duplicate {modality.upper()} features: {named}{more}. A model would "
+            f"These ids have duplicate {title} features: {named}{more}. A model would "
             "be tested on a row that it was trained on. Remove the copy, or keep both on one side "
             f'of every split with accept_duplicates = ["{refused[0][0]}"] in [participants].'
         )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from mcnnrf.cohort.formats import read_grid
-from mcnnrf.cohort.tables import read_table
 from mcnnrf.errors import InputError
+from mcnnrf.tables.formats import read_grid
+from mcnnrf.tables.reading import read_table
 
 # DKTatlas40 is FreeSurfer 5.3's spelling; the mapped files are FastSurfer's.
 ATLAS_FILES = {

@@ -1,65 +1,89 @@
-"""A researcher's own tables to a Cohort."""
+"""A researcher's own tables to a Cohort for each outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
 from mcnnrf.cohort import checks, participants
-from mcnnrf.cohort.cohort import MODALITIES, Cohort
+from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.duplicates import check_duplicates
-from mcnnrf.cohort.ids import check_ids_meet, read_files
-from mcnnrf.cohort.modality import choose_columns, plan_recipe, transform
-from mcnnrf.cohort.names import chosen, counted, name_key
+from mcnnrf.cohort.recipe import choose_columns, plan_recipe, transform
 from mcnnrf.errors import InputError
-from mcnnrf.study import Study
+from mcnnrf.study import COVARIATE, Contrast, Study, section_of
+from mcnnrf.tables.ids import check_ids_meet, read_files
+from mcnnrf.tables.names import chosen, counted, name_key
 
 NO_DIAGNOSIS = "no diagnosis"
 OTHER_DIAGNOSIS = "another diagnosis"
-NO_FEATURES = "neither EEG nor MRI"
+NO_FEATURES = "no measurement"
 NOT_LISTED = "not in the participants table"
 
 Settings = Mapping[str, Any]
 
 
-def load_own(study: Study) -> Cohort:
-    settings = dict(study.tables["participants"])
+def load_own(study: Study) -> list[Cohort]:
+    """A cohort for each outcome. The tables of features are read once."""
+    listed = dict(study.tables["participants"])
+
+    @cache
+    def read(modality: str) -> tuple[Settings, pd.DataFrame]:
+        settings = dict(study.tables[modality]) | {"visit": listed["visit"]}
+        settings["id"] = settings["id"] or listed["id"]
+        return settings, read_files(settings["file"], settings)
+
+    return [_cohort_of(study, contrast, read) for contrast in study.contrasts]
+
+
+def participants_settings(study: Study, contrast: Contrast) -> dict[str, Any]:
+    return dict(study.tables["participants"]) | contrast.model_dump(exclude={"name"})
+
+
+def _cohort_of(
+    study: Study, contrast: Contrast, read: Callable[[str], tuple[Settings, pd.DataFrame]]
+) -> Cohort:
+    settings = participants_settings(study, contrast)
     everyone = participants.read_participants(settings)
     notes = review_reading(everyone, settings, "participants")
+    if study.outcomes and study.participants and study.participants.positive:
+        notes.append("[[outcomes]] take the place of `positive` and `negative` of [participants].")
     labels = participants.code_labels(everyone, settings).dropna().astype(int).rename("label")
     everyone.attrs, labels.attrs = {}, {}
     checks.check_size(len(labels), 1)
     diagnoses = participants.known(everyone, settings["label"], settings).drop(labels.index)
     reasons = dict(diagnoses.isna().map({True: NO_DIAGNOSIS, False: OTHER_DIAGNOSIS}))
     roles = participants.role_columns(everyone, settings)
+    reserved = [*settings["covariates"], *roles.values(), settings["id"]]
     # Ties run through people who are left out too: they still link their relatives.
     ties = participants.kinship(everyone, settings)
 
     recipe: dict[str, Any] = {}
     blocks: dict[str, pd.DataFrame] = {}
-    for modality in MODALITIES:
-        section = dict(study.tables[modality]) | {"visit": settings["visit"]}
-        section["id"] = section["id"] or settings["id"]
-        table = read_files(section["file"], section)
-        notes += review_reading(table, section, modality)
-        check_ids_meet(everyone.index, table.index, "the participants table", f"[{modality}]")
+    for modality, title in study.titles.items():
+        (own, table), section = read(modality), section_of(modality)
+        notes += review_reading(table, own, section)
+        check_ids_meet(everyone.index, table.index, "the participants table", f"[{section}]")
         reasons |= dict.fromkeys(table.index.difference(everyone.index), NOT_LISTED)
         table = table.loc[labels.index.intersection(table.index, sort=False)]
-        reserved = [*settings["covariates"], *roles.values(), settings["id"]]
-        recipe[modality], decided = checked_recipe(
-            table, section, reserved, settings["label"], modality
-        )
-        block = blocks[modality] = transform(table, recipe[modality], f"[{modality}]")
+        table.attrs = {}
+        label_columns = [str(one.label) for one in study.contrasts]
+        recipe[modality], decided = checked_recipe(table, own, reserved, label_columns, section)
+        block = blocks[modality] = transform(table, recipe[modality], f"[{section}]")
         checks.check_size(len(labels), sum(one.shape[1] for one in blocks.values()))
-        notes += decided + checks.one_sided_columns(block, labels[block.index], modality)
-        notes += checks.check_label_copies(block, labels[block.index], section["accept"], modality)
+        decided += checks.one_sided_columns(block, labels[block.index])
+        notes += [f"{title}: {note}" for note in decided]
+        notes += checks.check_label_copies(block, labels[block.index], own["accept"], section)
         groups = participants.join_groups(everyone.index, ties)
-        ties += check_duplicates(block, groups, settings["accept_duplicates"], modality)
+        ties += check_duplicates(block, groups, settings["accept_duplicates"], title)
 
-    checks.check_distinct(blocks["eeg"], blocks["mri"])
-    eeg, mri = (block.index[block.notna().to_numpy().any(axis=1)] for block in blocks.values())
-    reasons |= dict.fromkeys(labels.index.difference(eeg.union(mri)), NO_FEATURES)
-    labels = labels[labels.index.isin(eeg.union(mri))]
+    for pair in combinations(blocks, 2):
+        checks.check_distinct({section_of(name): blocks[name] for name in pair})
+    measured = [one.index[one.notna().to_numpy().any(axis=1)] for one in blocks.values()]
+    has_any = labels.index.isin(measured[0].append(measured[1:]))
+    reasons |= dict.fromkeys(labels.index[~has_any], NO_FEATURES)
+    labels = labels[has_any]
     people = everyone.loc[labels.index]
     groups = participants.join_groups(everyone.index, ties)[labels.index]
     if groups.duplicated().any():
@@ -75,7 +99,7 @@ def load_own(study: Study) -> Cohort:
     covariates = participants.tidy_covariates(people, settings)
     levels = participants.levels_of(covariates)
     notes += review_covariates(covariates, labels, settings["accept"])
-    blocks["covariate"] = participants.code_covariates(covariates, levels, "[participants]")
+    blocks[COVARIATE] = participants.code_covariates(covariates, levels, "[participants]")
     kept = ("id", "visit", "strip_id", "missing", "sheet", "label", "positive", "negative")
     recipe["participants"] = {name: settings[name] for name in kept} | {"covariates": levels}
 
@@ -92,7 +116,9 @@ def load_own(study: Study) -> Cohort:
         covariates=covariates,
         site=category("site"),
         sex=category("sex"),
-        group_names=(" or ".join(settings["negative"]), " or ".join(settings["positive"])),
+        group_names=contrast.group_names,
+        outcome_name=contrast.name or "",
+        given_titles=study.titles,
         exclusions=pd.Series(reasons, dtype="str").sort_index(),
         notes=tuple(notes),
         recipe=recipe,
@@ -101,26 +127,31 @@ def load_own(study: Study) -> Cohort:
 
 def review_reading(table: pd.DataFrame, settings: Settings, section: str) -> list[str]:
     chosen(list(table.columns), [p for p in settings["missing"] if p != "*"], "`missing`")
-    nameless = table.attrs.pop("without_id")
-    return [f"{counted(nameless, 'row')} of [{section}] left out, having no id."] * bool(nameless)
+    if nameless := table.attrs["without_id"]:
+        return [f"{counted(nameless, 'row')} of [{section}] left out, having no id."]
+    return []
 
 
 def checked_recipe(
-    table: pd.DataFrame, section: Settings, reserved: Sequence[str], label: str, modality: str
+    table: pd.DataFrame,
+    settings: Settings,
+    reserved: Sequence[str],
+    labels: Sequence[str],
+    section: str,
 ) -> tuple[dict[str, Any], list[str]]:
     if not len(table):
         raise InputError(
-            f"Nobody in [{modality}] is a patient or a control. "
-            "Check `file`, `positive` and `negative`."
+            f"Nobody in [{section}] is in either group. Check `file`, `positive` and `negative`."
         )
-    for name in choose_columns(list(table.columns), section, f"[{modality}]"):
-        if name_key(name) == name_key(label):
+    keys = set(map(name_key, labels))
+    for name in choose_columns(list(table.columns), settings, f"[{section}]"):
+        if name_key(name) in keys:
             raise InputError(
-                f"The column {name!r} of [{modality}] is the label. "
-                f'Add exclude = ["{name}"] to [{modality}].'
+                f'The column {name!r} of [{section}] is the label. Add exclude = ["{name}"] to '
+                f"[{section}], or list the measurements under `columns`."
             )
-    recipe, notes = plan_recipe(table, section, reserved, modality)
-    checks.check_missing_codes(table[recipe["features"]], section["accept"], modality)
+    recipe, notes = plan_recipe(table, settings, reserved, f"[{section}]")
+    checks.check_missing_codes(table[recipe["features"]], settings["accept"], section)
     return recipe, notes
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from mcnnrf.cohort.cells import MISSING, refuse_stray_text
-from mcnnrf.cohort.ids import read_by_id, read_files
-from mcnnrf.cohort.modality import numbers_of
-from mcnnrf.cohort.names import chosen, examples, folded, matching, name_key, suggestion, value_key
+from mcnnrf.cohort.recipe import numbers_of
 from mcnnrf.errors import InputError
+from mcnnrf.tables.ids import read_by_id, read_files
+from mcnnrf.tables.names import chosen, examples, folded, matching, name_key, suggestion, value_key
+from mcnnrf.tables.numbers import MISSING, refuse_stray_text
 
 MAX_CATEGORIES = 30
 # Columns that play a part without being named in the study file.
@@ -78,7 +78,7 @@ def categories(cells: pd.Series) -> pd.Series:
 
 
 def code_labels(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.Series:
-    """1 for a patient, 0 for a control and NaN for anyone else."""
+    """1 for the positive group, 0 for the negative and NaN for anyone else."""
     codes = table.attrs.get("value_labels", {}).get(settings["label"], {})
     meaning = {value_key(code): label for code, label in codes.items()}
     number: dict[str, int] = {}
@@ -117,15 +117,6 @@ def read_labels(file: str | Path, recipe: Mapping[str, Any]) -> pd.Series:
             f"{examples([*recipe['positive'], *recipe['negative']])}. Use the same names."
         )
     return labels
-
-
-def read_covariates(file: str | Path, recipe: Mapping[str, Any]) -> pd.DataFrame:
-    """New people's covariates by id, coded as in the study; the names have no prefix."""
-    levels = recipe.get("covariates", {})
-    numeric = [name for name in levels if not levels[name]]
-    table = read_by_id(Path(file), recipe, list(levels), numeric=numeric)
-    given = {n: table[n] if n in numeric else known(table, n, recipe) for n in levels}
-    return code_covariates(pd.DataFrame(given, index=table.index), levels, str(file))
 
 
 def tidy_covariates(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:

@@ -53,7 +53,7 @@ MAX_FEATURES = 20_000
 
 
 @dataclass(frozen=True)
-class Modality:
+class Source:
     """Scores are processes·loadings + factors·nuisance + noise, plus the patients' shift."""
 
     catalogue: Catalogue
@@ -71,7 +71,7 @@ class Modality:
         return self.loadings @ PROCESS_GAP + self.shift
 
 
-def _modality(name: str, count: int, signal: Signal) -> Modality:
+def _source(name: str, count: int, signal: Signal) -> Source:
     rng = np.random.default_rng([count, name == "eeg"])
     catalogue = (eeg_catalogue if name == "eeg" else mri_catalogue)(count)
     disease = catalogue.column("disease")
@@ -100,7 +100,7 @@ def _modality(name: str, count: int, signal: Signal) -> Modality:
     shift = np.asarray(shift)
     planted = loadings[:, 1:].any(axis=1) | (shift != 0) | (coupled != 0)
     echo = signal.echo * disease
-    return Modality(
+    return Source(
         catalogue, NOISE[name], loadings, nuisance, shift, coupled, echo, site_and_sex, planted
     )
 
@@ -128,8 +128,8 @@ def _auc(distance2: float, coupling: float = 0.0) -> float:
 
 @dataclass(frozen=True)
 class Population:
-    eeg: Modality
-    mri: Modality
+    eeg: Source
+    mri: Source
     atrophy: np.ndarray
     """Weights of the MRI summary that EEG may echo."""
     best_auc: dict[str, float]
@@ -137,8 +137,8 @@ class Population:
 
 @lru_cache(maxsize=8)
 def _population(kind: str, eeg_features: int, mri_features: int) -> Population:
-    eeg = _modality("eeg", eeg_features, KINDS[kind][0])
-    mri = _modality("mri", mri_features, KINDS[kind][1])
+    eeg = _source("eeg", eeg_features, KINDS[kind][0])
+    mri = _source("mri", mri_features, KINDS[kind][1])
     mri_factors = np.hstack([mri.loadings, mri.nuisance])
     atrophy = mri.catalogue.column("disease")
     atrophy /= np.hypot(np.linalg.norm(atrophy @ mri_factors), mri.noise * np.linalg.norm(atrophy))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mcnnrf.cohort.names import name_key
+from mcnnrf.tables.names import name_key
 
 ICV = re.compile(
     r"(etiv|estimatedtotalintracranial|(total)?intracranial|e?icv|(sb)?tiv)(vol|volume)?"

@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from pathlib import Path
 
 HELP = "Open working copies of the notebooks, set to a study, in JupyterLab."
 
@@ -14,12 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcnnrf import notebook
+    from mcnnrf import files, notebook
+    from mcnnrf.kernel import data_folder
     from mcnnrf.study import load_study
 
-    study = load_study(arguments.study)
-    out = (Path("runs") / study.name).absolute()
-    copies = out / "lab" / "notebooks"
-    notebook.working_copies({"STUDY": str(study.path), "OUT": str(out)}, copies)
-    os.environ.update(notebook.data_folder())
+    copies = notebook.working_copies(load_study(arguments.study), files.runs_folder().absolute())
+    os.environ.update(data_folder())
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", str(copies), *arguments.options])

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from mcnnrf.errors import InputError
@@ -9,20 +10,39 @@ from mcnnrf.errors import InputError
 HELP = "apply a saved model to new people, and validate it if their diagnoses are known"
 READING = ("id", "sheet", "encoding", "decimal", "strip_id")
 LABELLING = ("label", "positive", "negative")
+SHORTHANDS = ("eeg", "mri")
+
+
+def named_file(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not name or not file:
+        raise argparse.ArgumentTypeError(
+            f"write it as NAME=FILE, as in blood=plasma.csv; got {text!r}"
+        )
+    return name, Path(file).expanduser()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="a run's `model` folder, or the file in it")
-    for modality in ("eeg", "mri"):
+    for modality in SHORTHANDS:
         add(
             f"--{modality}",
             type=Path,
             action="append",
+            default=[],
             metavar="FILE",
-            help=f"a table of {modality.upper()} features; repeat it for several files",
+            help=f"short for --table {modality}=FILE; repeat it for several files",
         )
-    add("--covariates", type=Path, metavar="FILE", help="for a model that uses covariates")
+    add(
+        "--table",
+        type=named_file,
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="a table of any modality, by its name in the study; repeat it for more",
+    )
+    add("--covariates", type=Path, metavar="FILE", help="a participants table with the covariates")
     add(
         "-o", "--output", type=Path, required=True, metavar="FILE", help="the .csv or .tsv to write"
     )
@@ -36,8 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("external validation").add_argument
     add("--labels", type=Path, metavar="FILE", help="a participants table with the diagnoses")
     add("--label", metavar="COLUMN", help="their column; by default, the study's")
-    add("--positive", action="append", metavar="VALUE", help="a diagnosis that makes a patient")
-    add("--negative", action="append", metavar="VALUE", help="a diagnosis that makes a control")
+    add("--positive", action="append", metavar="VALUE", help="a diagnosis of the group to detect")
+    add("--negative", action="append", metavar="VALUE", help="a diagnosis of the other group")
     add = parser.add_argument_group("where the tables differ from the study's").add_argument
     add("--id", metavar="COLUMN", help="the id column")
     add("--strip-id", action="append", metavar="TEXT", help="a start or end to cut from all ids")
@@ -60,17 +80,23 @@ def check_output(output: Path, inputs: list[Path]) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcnnrf.cohort.names import counted, examples
     from mcnnrf.report.text import write_csv
-    from mcnnrf.saved.model import TITLES, load_model, model_file
+    from mcnnrf.saved.model import load_model, model_file
+    from mcnnrf.study import COVARIATE
+    from mcnnrf.tables.names import counted, examples
 
-    given = {"eeg": arguments.eeg, "mri": arguments.mri, "covariate": arguments.covariates}
-    inputs = [model_file(arguments.model), arguments.covariates, arguments.labels]
-    inputs += [*(arguments.eeg or []), *(arguments.mri or [])]
-    check_output(arguments.output, list(filter(None, inputs)))
     model = load_model(arguments.model)
+    tables: dict[str, list[Path]] = defaultdict(list)
+    for name in SHORTHANDS:
+        tables[name] += getattr(arguments, name)
+    tables[COVARIATE] += filter(None, [arguments.covariates])
+    for name, path in arguments.table:
+        tables[model.block_named(name)].append(path)
+    inputs = [model_file(arguments.model), *(path for own in tables.values() for path in own)]
+    check_output(arguments.output, [*inputs, *filter(None, [arguments.labels])])
+    given = {name: tables[name] for name in model.titles if tables[name]}
     reading = {name: getattr(arguments, name) for name in READING}
-    predictions = model.predict(*given.values(), accept=arguments.accept, **reading)
+    predictions = model.predict(tables=given, accept=arguments.accept, **reading)
     metrics = None
     if arguments.labels:
         labelling = {name: getattr(arguments, name) for name in LABELLING}
@@ -78,9 +104,13 @@ def run(arguments: argparse.Namespace) -> None:
     write_csv(predictions.reset_index(), arguments.output)
 
     print(model)
-    for name in given.keys() - model.description.tables.keys():
-        if given[name]:
-            print(f"The table of {TITLES[name]} was not read: this model does not use it.")
+    negative, positive = model.description.group_names
+    for name, paths in tables.items():
+        if paths and name not in given:
+            print(f"{paths[0]} was not read: this model has no table {name!r}.")
+        elif name in model.titles and not paths:
+            option = "--covariates FILE" if name == COVARIATE else f"--table {name}=FILE"
+            print(f"Everyone is scored without {model.titles[name]}; to change that, add {option}.")
     used = predictions["modalities"].value_counts()
     shares = ", ".join(f"{count:,} from {name}" for name, count in used.items())
     print(f"Scored {used.sum():,} of {counted(len(predictions), 'row')} ({shares}).")
@@ -90,13 +120,15 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Wrote {arguments.output}.")
     if metrics is not None:
         patients, controls = metrics[["patients", "controls"]].iloc[0]
-        print(f"\nExternal validation on {patients:,} patients and {controls:,} controls")
+        print(
+            f"\nExternal validation on {patients:,} {positive} and {controls:,} {negative} records"
+        )
         for row in metrics.itertuples():
             print(
                 f"  {row.metric:12} {row.value:.3f} (95% CI {row.ci_low:.3f} to {row.ci_high:.3f})"
             )
         print("It is external only if none of these people, or their relatives, trained the model.")
     print(
-        f"\nThe probability is that of {model.description.group_names[1]!r} where both groups are "
+        f"\nThe probability is that of {positive!r} against {negative!r}, where both groups are "
         "equally common. Research software, not a medical device."
     )

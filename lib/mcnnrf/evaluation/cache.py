@@ -20,11 +20,11 @@ from sklearn.base import BaseEstimator
 
 from mcnnrf import files
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.models.shared import digest
+from mcnnrf.models.paper import MCNN
+from mcnnrf.models.reuse import digest
 
 LIBRARIES = ("jax", "keras", "numpy", "pandas", "scikit-learn", "scipy", "tensorflow")
-# What these folders do reaches the key through the data, or changes no result.
-PRESENTATION = ("cohort", "commands", "report")
+PRESENTATION = ("commands", "report")  # these folders change no result
 
 
 def _hash_of_code() -> str:
@@ -39,9 +39,9 @@ CODE = _hash_of_code()  # taken at import, when the files are what this process 
 
 
 def cohort_key(cohort: Cohort) -> str:
-    numbers = (part.to_numpy() for part in (cohort.features, cohort.labels, cohort.groups))
+    numbers = (part.to_numpy(float) for part in (cohort.features, cohort.labels, cohort.groups))
     site = None if cohort.site is None else cohort.site.astype(str).tolist()
-    return fingerprint(digest(*numbers), "\0".join(cohort.features.columns), site)
+    return fingerprint(digest(*numbers), "\0".join(cohort.features.columns.tolist()), site)
 
 
 def fingerprint(*things: Any) -> str:
@@ -58,6 +58,8 @@ def _described(thing: Any) -> Any:
         return {str(key): _described(value) for key, value in thing.items()}
     if isinstance(thing, np.ndarray) and thing.dtype != object:
         return digest(thing)
+    if isinstance(thing, MCNN):
+        return _described((type(thing), thing.get_params(deep=False), thing.fusion_in_use()))
     if isinstance(thing, BaseEstimator):
         return _described((type(thing), thing.get_params(deep=False)))
     if isinstance(thing, functools.partial):

@@ -1,15 +1,22 @@
-"""Is one model's AUC higher than another's? A test that respects the overlap between folds."""
+"""Does one model score higher than another? A test that respects the overlap between folds."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.metrics import fold_aucs
+from mcnnrf.evaluation.metrics import fold_scores
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.outcome import Scorer
+from mcnnrf.tables.names import suggestion
 
 FLOOR = 2.0  # chosen, with the variance below, in benchmarks/added_value.py
+ADDS, NOTHING_USEFUL, CANNOT_TELL = "adds", "adds nothing useful", "cannot tell"
+CAN_REPLACE, CANNOT_REPLACE = "can replace", "cannot replace"
 
 
 class Gain(NamedTuple):
@@ -18,6 +25,14 @@ class Gain(NamedTuple):
     ci_high: float
     p_value: float
     """Two-sided, so it is below 0.05 exactly when the 95% interval leaves out 0."""
+
+
+class Check(NamedTuple):
+    """One way in which a "yes" could be wrong, and whether it was ruled out."""
+
+    name: str
+    passed: bool
+    finding: str
 
 
 def standard_error(gains: np.ndarray, people: float) -> float:
@@ -29,37 +44,85 @@ def standard_error(gains: np.ndarray, people: float) -> float:
     return float(np.sqrt(gains.var(ddof=1) / (gains.shape[1] - 1) + (FLOOR / people) ** 2))
 
 
-def compare(predictions: pd.DataFrame, better: str, than: str) -> Gain:
-    """The AUC of model `better` minus that of `than`, over one cross-validation."""
+def compare(
+    predictions: pd.DataFrame, better: str, than: str, margin: float = 0.0, score: Scorer = auc
+) -> Gain:
+    """The score of model `better` minus that of `than`, over one cross-validation.
+
+    Parameters
+    ----------
+    predictions : DataFrame
+        As in `Results`, for one protocol and condition.
+    better, than : str
+        Two of its models.
+    margin : float
+        The p-value is then that of a gain of -margin, for a test of non-inferiority.
+    score : callable
+        The metric; by default the AUC.
+    """
     for model in (better, than):
         if not predictions["model"].eq(model).any():
-            raise InputError(f"There are no predictions of a model named {model!r}.")
+            raise InputError(
+                f"There are no predictions of a model named {model!r}."
+                + suggestion(model, predictions["model"].unique())
+            )
     rows = predictions[predictions["model"].isin([better, than])]
-    for column in rows.columns.intersection(["protocol", "condition"]):
-        if rows[column].nunique() > 1:
-            raise InputError(f"Select one {column} first; got {', '.join(rows[column].unique())}.")
+    scores = fold_scores(rows, score)
     tested = rows.groupby(["repeat", "fold", "group", "label", "model"], observed=True).size()
     if tested.unstack("model", fill_value=0).diff(axis=1).abs().max(axis=None) > 0:
         raise InputError(f"{better} and {than} must be tested on the same people in each fold.")
-    aucs = fold_aucs(rows)
-    gains = (aucs[better] - aucs[than]).unstack("fold").to_numpy()
+    gains = (scores[better] - scores[than]).unstack("fold").to_numpy()
     if gains.shape[1] < 2 or np.isnan(gains).any():
         raise InputError(
             "Comparing models needs cross-validation: at least 2 folds in every repeat, each "
-            "with a patient and a control."
+            "with people of both groups."
         )
     # The size of a balanced cohort of unrelated people that would be as informative.
     people = 4 / (1 / rows.groupby("label")["group"].nunique()).sum()
     gain, error, t = float(gains.mean()), standard_error(gains, people), stats.t(gains.size - 1)
     half = float(t.ppf(0.975)) * error
-    p_value = float(2 * t.sf(abs(gain) / error))
+    p_value = float(2 * t.sf(abs(gain + margin) / error))
     return Gain(gain, max(gain - half, -1.0), min(gain + half, 1.0), p_value)
 
 
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's correction, which holds the chance of any false alarm in a family of tests."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]
+
+
 def verdict(
-    gain: Gain, smallest_useful_gain: float
-) -> Literal["adds", "adds nothing useful", "cannot tell"]:
-    """What the interval rules out. A real gain that is surely too small to use is not useful."""
-    if gain.ci_high < smallest_useful_gain:
-        return "adds nothing useful"
-    return "adds" if gain.ci_low > 0 else "cannot tell"
+    gain: Gain,
+    smallest_useful_gain: float,
+    checks: Iterable[Check] = (),
+    margin: float | None = None,
+) -> str:
+    """The one place where a verdict is decided.
+
+    A "yes" needs the whole interval on the right side, and every check passed. `Run.answers`
+    calls this with a study's checks, so ask it, and not this, for a study's verdict.
+
+    Parameters
+    ----------
+    gain : Gain
+        From `compare`.
+    smallest_useful_gain : float
+        A real gain that is surely smaller than this is not useful.
+    checks : iterable of Check
+        The other explanations that were tried.
+    margin : float, optional
+        For a replacement: the loss that it may cost.
+
+    Examples
+    --------
+    >>> verdict(Gain(0.05, 0.02, 0.08, 0.001), 0.02, [Check("Site", False, "It is the site.")])
+    'cannot tell'
+    """
+    if margin is None:
+        yes, no, needed, ruled_out = ADDS, NOTHING_USEFUL, 0.0, smallest_useful_gain
+    else:
+        yes, no, needed, ruled_out = CAN_REPLACE, CANNOT_REPLACE, -margin, -margin
+    if gain.ci_high < ruled_out:
+        return no
+    return yes if gain.ci_low > needed and all(check.passed for check in checks) else CANNOT_TELL

@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.splits import Split
 from mcnnrf.models.paper import MCNN, Job, fit_together
-from mcnnrf.models.stack import Stack
 
 Condition = Callable[[pd.DataFrame, pd.DataFrame, np.random.Generator], pd.DataFrame]
 """`condition(test, train, random)` returns the test people's features, changed."""
@@ -47,16 +44,6 @@ def seeded(model: Any, seed: int) -> Any:
     return clone(model).set_params(**dict.fromkeys(names, seed))
 
 
-def fit_model(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Any:
-    """Fit, handing `groups` to whatever makes inner folds of its own."""
-    if isinstance(model, Pipeline):
-        grouped = [name for name, step in model.steps if has_fit_parameter(step, "groups")]
-        return model.fit(X, y, **{f"{name}__groups": groups for name in grouped})
-    if has_fit_parameter(model, "groups") or hasattr(model, "cv"):
-        return model.fit(X, y, groups=groups)
-    return model.fit(X, y)
-
-
 def fit_folds(cohort: Cohort, tasks: Sequence[FoldTask], spread: Callable = map) -> list[dict]:
     """For each task and each of its models: the test probabilities, and a few diagnostics."""
     fitted = []
@@ -68,11 +55,11 @@ def fit_folds(cohort: Cohort, tasks: Sequence[FoldTask], spread: Callable = map)
             everyone = rows_of(cohort, np.union1d(split.train, split.partial))
         fitted.append({name: seeded(model, split.seed) for name, model in models.items()})
         for model in fitted[-1].values():
-            rows = everyone if isinstance(model, Stack) else training
+            rows = everyone if model.learns_from_partial_rows else training
             (networks if type(model) is MCNN else others).append((model, *rows))
     if networks:
         fit_together(networks, spread)
-    list(spread(lambda job: fit_model(*job), others))
+    list(spread(lambda job: job[0].fit(*job[1:]), others))
     return list(spread(lambda task, models: _score(cohort, task, models), tasks, fitted))
 
 
@@ -92,7 +79,8 @@ def _score(cohort: Cohort, task: FoldTask, models: Mapping[str, Any]) -> dict[st
                 "its probabilities are not numbers. Nothing from it is used."
             )
         diagnostics = model.diagnostics(test.X) if hasattr(model, "diagnostics") else {}
+        diagnostics["inputs"] = getattr(model, "modalities_", ())
         if task.inspect:
-            diagnostics |= task.inspect(model, test.X, test.y)
+            diagnostics |= task.inspect(getattr(model, "model_", model), test.X, test.y)
         results[name] = {"probabilities": probabilities, "diagnostics": diagnostics}
     return results

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mcnnrf.auc import auc
+from mcnnrf.errors import InputError
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.outcome import Scorer
+from mcnnrf.tables.names import examples
 
 METRICS = ("auc", "accuracy", "sensitivity", "specificity", "precision", "mcc")
 THRESHOLD = 0.5
@@ -40,18 +43,21 @@ def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     return {"auc": float(auc(labels, probabilities))} | {k: float(v) for k, v in found.items()}
 
 
-def fold_aucs(predictions: pd.DataFrame) -> pd.DataFrame:
+def fold_scores(predictions: pd.DataFrame, score: Scorer = auc) -> pd.DataFrame:
     """A row per (repeat, fold) and a column per model, for one protocol and condition."""
+    for column in predictions.columns.intersection(["protocol", "condition"]):
+        if len(kinds := predictions[column].unique()) > 1:
+            raise InputError(f"Select one {column} first; got {examples(kinds)}.")
     labels, probabilities = (predictions[name].to_numpy() for name in ("label", "probability"))
     folds = predictions.groupby(["model", "repeat", "fold"], sort=False).indices
-    aucs = pd.Series({at: auc(labels[rows], probabilities[rows]) for at, rows in folds.items()})
-    table = aucs.rename_axis(["model", "repeat", "fold"]).unstack("model")
+    found = pd.Series({at: score(labels[rows], probabilities[rows]) for at, rows in folds.items()})
+    table = found.rename_axis(["model", "repeat", "fold"]).unstack("model")
     return table[list(predictions["model"].unique())]
 
 
 def by_repeat(predictions: pd.DataFrame) -> pd.DataFrame:
     """The six metrics of each model in each repeat."""
-    aucs = fold_aucs(predictions).groupby("repeat").mean()
+    aucs = fold_scores(predictions).groupby("repeat").mean()
     return pd.DataFrame(
         {"model": model, "repeat": repeat}
         | scores(rows["label"].to_numpy(), rows["probability"].to_numpy())
@@ -80,7 +86,7 @@ def interval(value: float, error: float, people: float, quantile: float) -> tupl
 
 
 def _across_folds(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float], float]:
-    aucs = fold_aucs(rows).iloc[:, 0].unstack("fold").to_numpy()
+    aucs = fold_scores(rows).iloc[:, 0].unstack("fold").to_numpy()
     counts = pd.DataFrame(outcomes(rows["label"], rows["probability"]))
     counts = counts.groupby([rows["repeat"].to_numpy(), rows["fold"].to_numpy()]).sum()
     counts = counts.to_numpy().reshape(*aucs.shape, 4)
@@ -112,11 +118,15 @@ def _across_people(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, floa
 
 
 def summarise(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Columns model, protocol, metric, value, ci_low and ci_high, for one condition.
+    """Columns model, protocol, metric, value, ci_low and ci_high; and condition, if it varies.
 
     With several folds, the interval comes from their spread, corrected for their overlap. With
     one, people (or families) are resampled.
     """
+    if "condition" in predictions and predictions["condition"].nunique() > 1:
+        conditions = predictions.groupby("condition", sort=False)
+        parts = (summarise(rows).assign(condition=name) for name, rows in conditions)
+        return pd.concat(parts, ignore_index=True)
     table = []
     for (model, protocol), rows in predictions.groupby(["model", "protocol"], sort=False):
         values, errors, quantile = (

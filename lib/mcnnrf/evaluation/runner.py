@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,20 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from mcnnrf.auc import auc
 from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.errors import InputError
 from mcnnrf.evaluation.cache import CODE, Cache, cohort_key, fingerprint
 from mcnnrf.evaluation.fold import Condition, FoldTask, Inspection, fit_folds
+from mcnnrf.evaluation.guest import Guest
 from mcnnrf.evaluation.splits import Split, Splitter
 from mcnnrf.evaluation.workers import Workers, progress_bar
 from mcnnrf.models.paper import MCNN
+from mcnnrf.outcomes.outcome import outcome_of
+from mcnnrf.settings import Evaluation
 
 HOST_MEMORY_PER_BATCH = 2**31  # for the training tables of the folds that a GPU trains together
+Grids = Mapping[str, Mapping[str, list]]
+"""For some of the models, by name: the values to try of some of their parameters."""
 
 
 class Results(NamedTuple):
@@ -28,25 +34,43 @@ class Results(NamedTuple):
 
 
 class Runner:
-    """Evaluates models on one cohort."""
+    """Evaluates models on one cohort, as that cohort is at the time of each call."""
 
-    def __init__(self, cohort: Cohort, cache: Cache, workers: Workers) -> None:
+    def __init__(
+        self, cohort: Cohort, cache: Cache, workers: Workers, settings: Evaluation | None = None
+    ) -> None:
         self.cohort, self.cache, self.workers = cohort, cache, workers
-        self.splitter = Splitter(cohort)
-        self._key = fingerprint(CODE, cohort_key(cohort))
-        self.devices: set[str] = set()
+        self.settings = settings or Evaluation()
 
     def on(self, cohort: Cohort) -> "Runner":
-        """The same cache and workers for another cohort."""
-        return Runner(cohort, self.cache, self.workers)
+        """The same cache, workers and settings for another cohort."""
+        return Runner(cohort, self.cache, self.workers, self.settings)
+
+    @property
+    def splitter(self) -> Splitter:
+        self.cohort.check_edits()
+        return Splitter(self.cohort)
+
+    def splits(self, protocol: str = "cv", repeats: int | None = None) -> list[Split]:
+        return self.splitter.planned(self.settings, protocol, repeats)
+
+    def _snapshot(self) -> tuple[Cohort, str]:
+        """The cohort, laid out so that a fold's rows are quick to take, and its key."""
+        self.cohort.check_edits()
+        table = self.cohort.features
+        values = np.ascontiguousarray(table.to_numpy(float, na_value=np.nan))
+        features = pd.DataFrame(values, table.index, table.columns.astype(object), copy=False)
+        cohort = replace(self.cohort, features=features)
+        return cohort, fingerprint(CODE, cohort_key(cohort))
 
     def compute(self, function: Callable, tasks: Sequence[tuple], title: str = "") -> list[Any]:
         """`function(cohort, *task)` for each task, in parallel and cached. It returns JSON."""
-        code = fingerprint(self._key, function)
+        cohort, key = self._snapshot()
+        code = fingerprint(key, function)
         keys = [fingerprint(code, task) for task in tasks]
-        found = [self.cache.get(key) for key in keys]
+        found = [self.cache.get(own) for own in keys]
         if todo := [index for index, value in enumerate(found) if value is None]:
-            running = self.workers.run(function, self.cohort, [tasks[index] for index in todo])
+            running = self.workers.run(function, cohort, [tasks[index] for index in todo])
             with progress_bar(len(todo), title) as bar, closing(running):
                 for number, value in running:
                     found[todo[number]] = self.cache.put(keys[todo[number]], value)
@@ -56,15 +80,25 @@ class Runner:
     def evaluate(
         self,
         models: Mapping[str, Any],
-        splits: Sequence[Split],
+        splits: Sequence[Split] | None = None,
         *,
-        grid: Mapping[str, list] | None = None,
-        inner_folds: int = 10,
+        grids: Grids | None = None,
+        covariates: bool = False,
         conditions: Mapping[str, Condition] | None = None,
         inspect: Inspection | None = None,
     ) -> Results:
-        """Out-of-fold predictions of every model; the paper's models are first tuned on `grid`."""
-        choices = self.tune(models, splits, grid or {}, inner_folds)
+        """Out-of-fold predictions of every model, by default over the cross-validation.
+
+        Models with one of the `grids` are first tuned. `covariates` is for each `Guest`.
+        """
+        if not models:
+            raise InputError("There are no models to evaluate.")
+        splits = self.splits() if splits is None else splits
+        models = {
+            name: model if getattr(model, "chooses_columns", False) else Guest(model, covariates)
+            for name, model in models.items()
+        }
+        choices = self.tune(models, splits, grids or {})
         tasks = [
             FoldTask(split, _with_settings(models, chosen), conditions or {}, inspect)
             for split, chosen in zip(splits, choices, strict=True)
@@ -76,7 +110,6 @@ class Runner:
                 place |= {"repeat": split.repeat, "fold": split.fold}  # type: ignore[dict-item]
                 found = fold[name]["diagnostics"]
                 diagnostics.append(place | found | {"settings": chosen.get(name, {})})
-                self.devices.update([found["device"]] if "device" in found else [])
                 for condition, values in fold[name]["probabilities"].items():
                     tables.append((place | {"condition": condition}, split.test, values))
         places, tests, probabilities = zip(*tables, strict=True)
@@ -84,35 +117,39 @@ class Runner:
         predictions = pd.DataFrame(places).iloc[np.repeat(range(len(tests)), [*map(len, tests)])]
         predictions = predictions.reset_index(drop=True).assign(
             person=self.cohort.labels.index[rows],
-            group=self.splitter.groups[rows],
-            label=self.splitter.labels[rows],
+            group=self.cohort.groups.to_numpy()[rows],
+            label=self.cohort.labels.to_numpy()[rows],
             probability=np.concatenate(probabilities),
         )
         return Results(predictions, pd.DataFrame(diagnostics))
 
     def tune(
-        self, models: Mapping[str, Any], splits: Sequence[Split], grid: Mapping, folds: int
+        self, models: Mapping[str, Any], splits: Sequence[Split], grids: Grids
     ) -> list[dict[str, dict]]:
-        """For each split, the settings with the best AUC over folds of its training people."""
-        tunable = {name: model for name, model in models.items() if isinstance(model, MCNN)}
-        options = list(ParameterGrid({name: values for name, values in grid.items() if values}))
-        if not tunable or len(options) == 1:
-            return [dict.fromkeys(tunable, options[0]) for _ in splits]
+        """For each split, the settings that score best over folds of its training people."""
+        options = {name: list(ParameterGrid(dict(grid))) for name, grid in grids.items()}
+        choices = [{name: own[0] for name, own in options.items()} for _ in splits]
         candidates = {
-            f"{name} {number}": clone(model).set_params(**option)
-            for name, model in tunable.items()
-            for number, option in enumerate(options)
+            f"{name} {number}": clone(models[name]).set_params(**option)
+            for name, own in options.items()
+            for number, option in enumerate(own)
+            if len(own) > 1
         }
-        inner = [self.splitter.inner(split, folds) for split in splits]
+        if not candidates:
+            return choices
+        splitter, score = self.splitter, outcome_of(self.cohort).score
+        inner = [splitter.inner(split, self.settings.folds) for split in splits]
         tasks = [FoldTask(split, candidates, {}, None) for own in inner for split in own]
-        fitted, choices = iter(self._fit(tasks, "Tuning")), []
-        for own in inner:
-            aucs = []
-            for split, fold in zip(own, fitted, strict=False):
-                scores = np.transpose([fold[name]["probabilities"][""] for name in candidates])
-                aucs.append(auc(self.splitter.labels[split.test], scores))
-            best = np.mean(aucs, axis=0).round(10).reshape(len(tunable), -1).argmax(axis=1)
-            choices.append({name: options[i] for name, i in zip(tunable, best, strict=True)})
+        fitted = iter(self._fit(tasks, "Tuning"))
+        for chosen, folds in zip(choices, inner, strict=True):
+            scores = pd.DataFrame(
+                {n: score(splitter.labels[split.test], fold[n]["probabilities"][""]) for n in fold}
+                for split, fold in zip(folds, fitted, strict=False)
+            )
+            means = scores.mean().round(10)
+            for name, own in options.items():
+                if len(own) > 1:
+                    chosen[name] = own[means[[f"{name} {at}" for at in range(len(own))]].argmax()]
         return choices
 
     def _fit(self, tasks: Sequence[FoldTask], title: str) -> list[dict[str, dict]]:
@@ -121,15 +158,17 @@ class Runner:
         def once(thing: Any) -> str:
             return described.get(id(thing)) or described.setdefault(id(thing), fingerprint(thing))
 
+        cohort, key = self._snapshot()
         keys, found, todo = [], [], {}
         for index, task in enumerate(tasks):
-            fold = fingerprint(self._key, task.split[3:], once(task.conditions), once(task.inspect))
+            people = task.split.train, task.split.test, task.split.partial, task.split.seed
+            fold = fingerprint(key, people, once(task.conditions), once(task.inspect))
             keys.append({name: fingerprint(fold, once(m)) for name, m in task.models.items()})
-            found.append({name: self.cache.get(key) for name, key in keys[-1].items()})
+            found.append({name: self.cache.get(own) for name, own in keys[-1].items()})
             if absent := {name: m for name, m in task.models.items() if found[-1][name] is None}:
                 todo[index] = task._replace(models=absent)
         if todo:
-            running, indices = self._run(list(todo.values())), list(todo)
+            running, indices = self._run(cohort, list(todo.values())), list(todo)
             with progress_bar(len(todo), title) as bar, closing(running):
                 for number, fold_results in running:
                     index = indices[number]
@@ -138,19 +177,19 @@ class Runner:
                     bar.update()
         return found
 
-    def _run(self, tasks: list[FoldTask]) -> Generator[tuple[int, dict], None, None]:
+    def _run(
+        self, cohort: Cohort, tasks: list[FoldTask]
+    ) -> Generator[tuple[int, dict], None, None]:
         """A fold per worker; or, with a GPU, many folds as one batch that the threads prepare."""
         networks = any(isinstance(m, MCNN) for task in tasks for m in task.models.values())
         if networks and not self.workers.scheduler and _has_gpu():
-            size = int(np.clip(HOST_MEMORY_PER_BATCH // (8 * self.cohort.features.size), 1, 256))
-            with self.workers.threads(self.cohort) as pool:
+            size = int(np.clip(HOST_MEMORY_PER_BATCH // (8 * cohort.features.size), 1, 256))
+            with self.workers.threads(cohort) as pool:
                 for start in range(0, len(tasks), size):
-                    batch = fit_folds(self.cohort, tasks[start : start + size], pool.map)
+                    batch = fit_folds(cohort, tasks[start : start + size], pool.map)
                     yield from enumerate(batch, start)
         else:
-            for number, (fold,) in self.workers.run(
-                fit_folds, self.cohort, [([t],) for t in tasks]
-            ):
+            for number, (fold,) in self.workers.run(fit_folds, cohort, [([t],) for t in tasks]):
                 yield number, fold
 
 

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.prepare.folds import most_folds, stratified_folds
+from mcnnrf.errors import InputError
+from mcnnrf.outcomes.folds import most_folds, stratified_folds
+from mcnnrf.outcomes.outcome import outcome_of
+from mcnnrf.settings import Evaluation
 
 HOLDOUT_SLICES = 20
 
 
 class Split(NamedTuple):
-    """Row positions in the cohort. Everyone in `train` and `test` has both modalities."""
+    """Row positions in the cohort. Everyone in `train` and `test` has every modality."""
 
     protocol: str
     repeat: int
@@ -19,7 +22,7 @@ class Split(NamedTuple):
     train: np.ndarray
     test: np.ndarray
     partial: np.ndarray
-    """People with one modality and no relative in `test`, for models that can train on them."""
+    """Those who lack a modality and have no relative in `test`; some models can train on them."""
     seed: int
 
 
@@ -32,21 +35,26 @@ class Splitter:
 
     def __init__(self, cohort: Cohort) -> None:
         self.labels, self.groups = cohort.labels.to_numpy(), cohort.groups.to_numpy()
-        self.paired, self.everyone = cohort.is_paired, np.arange(len(cohort))
+        self.strata = outcome_of(cohort).strata(self.labels)
+        self.complete, self.everyone = cohort.is_complete, np.arange(len(cohort))
 
     def split(
         self, place: tuple[str, int, int], rows: np.ndarray, test: np.ndarray, seed: int
     ) -> Split:
         """Test on `test`, and train on everyone else in `rows` who is unrelated to them."""
         rest = rows[~np.isin(self.groups[rows], self.groups[test])]
-        return Split(*place, rest[self.paired[rest]], test, rest[~self.paired[rest]], seed)
+        return Split(*place, rest[self.complete[rest]], test, rest[~self.complete[rest]], seed)
 
     def _tests(self, rows: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
-        """At most `folds` disjoint sets of the paired people in `rows`."""
-        rows = rows[self.paired[rows]]
-        labels, groups = self.labels[rows], self.groups[rows]
-        folds = min(folds, most_folds(labels, groups))
-        return [rows[test] for _, test in stratified_folds(labels, groups, folds, seed)]
+        """At most `folds` disjoint sets of the complete people in `rows`."""
+        rows = rows[self.complete[rows]]
+        strata, groups = self.strata[rows], self.groups[rows]
+        folds = min(folds, self.most_folds(rows))
+        return [rows[test] for _, test in stratified_folds(strata, groups, folds, seed)]
+
+    def most_folds(self, rows: np.ndarray) -> int:
+        """How many unrelated people the smallest stratum has among `rows`."""
+        return most_folds(self.strata[rows], self.groups[rows])
 
     def cv(self, folds: int, repeats: int, seed: int) -> list[Split]:
         """Repeated cross-validation. Fewer repeats give the first of these same splits."""
@@ -66,6 +74,24 @@ class Splitter:
             np.concatenate([slices[i] for i in drawn[: max(round(share * len(drawn)), 1)]])
         )
         return self.split(("holdout", 0, 0), self.everyone, test, seed_from(seed, 4))
+
+    def planned(
+        self, settings: Evaluation, protocol: str, repeats: int | None = None
+    ) -> list[Split]:
+        """A study's splits; with `repeats`, at most that many of its repeats."""
+        if protocol == "holdout":
+            splits = [self.holdout(settings.holdout, settings.seed)]
+        elif protocol == "cv":
+            repeats = min(repeats or settings.repeats, settings.repeats)
+            splits = self.cv(settings.folds, repeats, settings.seed)
+        else:
+            raise InputError(f"protocol must be 'cv' or 'holdout'; got {protocol!r}.")
+        if min(self.most_folds(split.train) for split in splits) < 2:
+            raise InputError(
+                "One family is so large that a training fold has fewer than 2 unrelated people in "
+                "a group. Use more folds, or fewer members of that family."
+            )
+        return splits
 
     def inner(self, outer: Split, folds: int) -> list[Split]:
         """Folds within the training part of `outer`, for choosing settings."""

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import joblib
+import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -23,7 +24,7 @@ COPIES_PER_FOLD = 10  # of the feature table, at a fold's peak
 
 
 def progress_bar(total: int, title: str) -> tqdm:
-    """Under `mcnnrf reproduce` it goes to the terminal, and stays out of the saved notebook."""
+    """Under a command it goes to the terminal, and stays out of the saved notebook."""
     terminal = sys.__stderr__ if os.environ.get(STAGING) else None
     options = {"file": terminal, "disable": not terminal.isatty()} if terminal else {}
     return tqdm(total=total, desc=title, leave=False, unit="fold", **options)
@@ -38,13 +39,15 @@ class Workers:
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         if jobs is not None and jobs < 1:
-            raise InputError(f"jobs must be 1 or more; got {jobs}.")
+            raise InputError(f"The number of jobs must be 1 or more; got {jobs}.")
         self.jobs, self.scheduler = jobs or joblib.cpu_count(), scheduler
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(self.jobs))
 
     @contextmanager
     def threads(self, cohort: Cohort) -> Iterator[ThreadPoolExecutor]:
         room = psutil.virtual_memory().available // (COPIES_PER_FOLD * 8 * cohort.features.size)
+        # Once it has freed a block this large, glibc keeps each fold's memory for the next.
+        np.empty(30_000_000, np.uint8)
         # One BLAS thread each: sums then run in one order, whatever the number of workers.
         with threadpool_limits(1):
             pool = ThreadPoolExecutor(max(min(self.jobs, room), 1))

@@ -1,6 +1,5 @@
-"""scikit-learn estimators."""
+"""scikit-learn estimators. They load on first use, so applying a saved model needs NumPy alone."""
 
-from mcnnrf.models.paper import MCNN, PAPER_MODELS, paper_model
-from mcnnrf.models.stack import Stack
+import lazy_loader
 
-__all__ = ["MCNN", "PAPER_MODELS", "Stack", "paper_model"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

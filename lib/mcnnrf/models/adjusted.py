@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
 
-from mcnnrf.prepare.binary import BinaryClassifier, two_classes
+from mcnnrf.cohort.columns import is_covariate
+from mcnnrf.outcomes.classifier import BinaryClassifier, two_classes
+from mcnnrf.outcomes.folds import most_folds, stratified_folds
 from mcnnrf.prepare.confounds import ConfoundRemover
-from mcnnrf.prepare.folds import most_folds, stratified_folds
 
 INNER_FOLDS = 3
 
@@ -22,6 +23,8 @@ class Adjusted(BinaryClassifier):
     reads it back: pure noise can reach an AUC of 0.9. So the confounds are also regressed out
     of the score, using held-out scores. Both regressions see the training controls only.
     """
+
+    chooses_columns = True
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -48,4 +51,4 @@ class Adjusted(BinaryClassifier):
 
 
 def _beside_confounds(X: pd.DataFrame, score: np.ndarray) -> pd.DataFrame:
-    return X.loc[:, X.columns.str.startswith("covariate:")].assign(score=score)
+    return X.loc[:, [is_covariate(name) for name in X]].assign(score=score)

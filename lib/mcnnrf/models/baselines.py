@@ -1,6 +1,6 @@
 """The ordinary models that any new one has to beat, each tuned on its training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,26 +10,29 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
-from mcnnrf.auc import auc
+from mcnnrf.cohort.columns import positions_by_block
 from mcnnrf.errors import InputError
-from mcnnrf.models import learners
 from mcnnrf.models.columns import Columns, find_blocks
 from mcnnrf.models.incomplete import IncompleteDataClassifier
 from mcnnrf.models.scaling import fit_scaling
-from mcnnrf.prepare.folds import balanced_weights, most_folds, stratified_folds
+from mcnnrf.models.stack import learners
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.folds import balanced_weights, most_folds, stratified_folds
 from mcnnrf.prepare.forest import Forest
+from mcnnrf.study import COVARIATE, TITLES
 
 
 class Baseline(IncompleteDataClassifier):
     """A learner on the `modalities` side by side, or on the columns named in `features`.
 
-    It gets the same standard scores as Stack, with missing cells at the training mean, and weighs
-    the two classes equally. People with none of its columns are left out of training.
+    By default it takes every modality and no covariates. It gets the same standard scores as
+    Stack, with missing cells at the training mean, and weighs the two classes equally. People with
+    none of its columns are left out of training.
     """
 
     def __init__(
         self,
-        modalities: Sequence[str] = ("eeg", "mri"),
+        modalities: Sequence[str] | None = None,
         columns: Columns = None,
         features: Sequence[str] | None = None,
     ) -> None:
@@ -42,13 +45,17 @@ class Baseline(IncompleteDataClassifier):
         X, labels, groups = self._training_data(X, y, groups)
         self.positions_ = self._positions()
         X = X[:, self.positions_]
+        self.modalities_ = tuple(
+            positions_by_block(tuple(self.features))
+            if self.features
+            else find_blocks(self, self.modalities)
+        )
         rows = ~np.isnan(X).all(axis=1)
-        X, labels = X[rows], labels[rows]
-        groups = None if groups is None else groups[rows]
+        X, labels, groups = X[rows], labels[rows], groups[rows]
         if most_folds(labels, groups) < 2:
             raise InputError(
                 f"{type(self).__name__} needs at least 2 unrelated people in each group who have "
-                f"{', '.join(self.features or self.modalities)}. Are these columns empty?"
+                f"{', '.join(self.features or self.modalities_)}. Are these columns empty?"
             )
         self.scaling_ = fit_scaling(X)
         with config_context(skip_parameter_validation=True, assume_finite=True):
@@ -67,7 +74,7 @@ class Baseline(IncompleteDataClassifier):
         X = self._new_data(X)
         return self._apply(self.scaling_.scores(X[:, self.positions_]))
 
-    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> None:
+    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
         raise NotImplementedError
 
     def _apply(self, Z: np.ndarray) -> np.ndarray:
@@ -77,11 +84,12 @@ class Baseline(IncompleteDataClassifier):
 class LogisticBaseline(Baseline):
     """L2 logistic regression, with the penalty that gives ridge its least leave-one-out error."""
 
-    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> None:
-        mean, target = Z.mean(axis=0), learners.Target(labels, groups)
+    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
+        mean, target = Z.mean(axis=0), learners.Target(labels, learners.Groups(groups))
         Z = Z - mean
         basis = learners.spectrum(Z)
-        errors = ((learners.ridge(Z, basis, target).held_out - target.values) ** 2).sum(axis=0)
+        (held_out,), _ = learners.Ridges(Z, [slice(None)], target.groups, basis).candidates(target)
+        errors = ((held_out - target.values) ** 2).sum(axis=1)
         # The logistic loss curves about a fifth as much as the squared one.
         self.C_ = 5 / learners.ridge_penalties(Z)[errors.argmin()]
         self.coef_, self.intercept_ = np.zeros(Z.shape[1]), 0.0
@@ -102,7 +110,7 @@ class SVMBaseline(Baseline):
     # (gamma × features, C): the usual kernel, then one so wide that it is nearly linear.
     GRID = ((1.0, 1.0), (1.0, 10.0), (0.1, 1.0), (0.1, 10.0), (0.1, 100.0))
 
-    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> None:
+    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
         distances = euclidean_distances(Z, squared=True) / Z.shape[1]
         folds = stratified_folds(labels, groups, min(3, most_folds(labels, groups)), seed=0)
         kernels = {gamma: np.exp(-gamma * distances) for gamma in dict(self.GRID)}
@@ -139,7 +147,7 @@ def _svm(kernel: np.ndarray, labels: np.ndarray, cost: float) -> tuple[np.ndarra
 class ForestBaseline(Baseline):
     """Breiman's random forest of 200 trees, with its usual settings."""
 
-    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> None:
+    def _learn(self, Z: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> None:
         self.forest_ = Forest().fit(Z, labels)
 
     def _apply(self, Z: np.ndarray) -> np.ndarray:
@@ -147,21 +155,32 @@ class ForestBaseline(Baseline):
 
 
 def baselines(
-    clinical_columns: Sequence[str] = (), has_covariates: bool = False
+    clinical_columns: Sequence[str] = (),
+    has_covariates: bool = False,
+    titles: Mapping[str, str] = TITLES,
 ) -> dict[str, Baseline]:
-    """Three learners on EEG, MRI and both; then covariates alone and the clinical reference.
+    """Three learners on each modality and on all; then the covariates and the clinical reference.
 
-    `clinical_columns` are full names, such as `mri:Left-Hippocampus_volume`.
+    Parameters
+    ----------
+    clinical_columns : sequence of str
+        Full names, such as `mri:Left-Hippocampus_volume`.
+    has_covariates : bool
+        Whether to add a model of the covariates alone.
+    titles : dict
+        Each modality's title by its name, as in `cohort.titles`.
     """
     kinds = {"Logistic": LogisticBaseline, "SVM": SVMBaseline, "Forest": ForestBaseline}
-    inputs = {"EEG": ("eeg",), "MRI": ("mri",), "both": ("eeg", "mri")}
+    inputs: dict[str, tuple[str, ...]] = {title: (name,) for name, title in titles.items()}
+    if len(titles) > 1:
+        inputs["both" if len(titles) == 2 else "all"] = tuple(titles)
     models: dict[str, Baseline] = {
         f"{kind}-{name}": model(modalities)
         for kind, model in kinds.items()
         for name, modalities in inputs.items()
     }
     if has_covariates:
-        models["Covariates"] = LogisticBaseline(("covariate",))
+        models["Covariates"] = LogisticBaseline((COVARIATE,))
     if len(clinical_columns):
         models["Clinical"] = LogisticBaseline(features=tuple(clinical_columns))
     return models

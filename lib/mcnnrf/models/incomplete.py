@@ -13,24 +13,36 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from mcnnrf.prepare.binary import BinaryClassifier, two_classes
+from mcnnrf.outcomes.classifier import BinaryClassifier, two_classes
 
 
 class IncompleteDataClassifier(BinaryClassifier):
+    """A classifier that picks its own columns from the cohort's, and fills their gaps itself."""
+
+    chooses_columns = True
+
     def _training_data(
         self, X: Any, y: Any, groups: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """X as floats, y as 0 and 1, and the groups as an array."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """X as floats, y as 0 and 1, and the groups as codes from 0."""
         values = _floats(X)
-        validate_data(self, X, y, skip_check_array=True)
+        if (names := _names(X)) is None:
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            self.feature_names_in_, self.n_features_in_ = names, len(names)
         check_consistent_length(values, y, groups)
         self.classes_, labels = two_classes(column_or_1d(y, warn=True))
-        return values, labels, None if groups is None else np.asarray(groups)
+        if groups is None:
+            return values, labels, np.arange(len(labels))
+        return values, labels, np.unique(groups, return_inverse=True)[1]
 
     def _new_data(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         values = _floats(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        if not hasattr(self, "feature_names_in_") or not np.array_equal(
+            _names(X), self.feature_names_in_
+        ):
+            validate_data(self, X, reset=False, skip_check_array=True)
         return values
 
     def __sklearn_tags__(self) -> Tags:
@@ -40,7 +52,16 @@ class IncompleteDataClassifier(BinaryClassifier):
         return tags
 
 
+# scikit-learn inspects a DataFrame column by column, which takes a tenth of the time of a Stack.
+def _names(X: Any) -> Any:
+    if isinstance(X, pd.DataFrame) and X.columns.inferred_type == "string" and X.columns.is_unique:
+        return X.columns.to_numpy(object)
+    return None
+
+
 def _floats(X: Any) -> np.ndarray:
-    if isinstance(X, pd.DataFrame):  # scikit-learn would inspect it column by column
+    if isinstance(X, pd.DataFrame):
         X = X.to_numpy(dtype=float, na_value=np.nan)
+        if X.size and not np.isinf(X).any():
+            return X
     return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")

@@ -1,19 +1,20 @@
 """The paper's eight models, as one scikit-learn estimator."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
-from scipy.special import expit
 
 from mcnnrf.architecture import Architecture, Fit, Fusion, Trained
 from mcnnrf.errors import InputError
 from mcnnrf.models.columns import Columns, find_blocks
 from mcnnrf.models.incomplete import IncompleteDataClassifier
+from mcnnrf.models.network_classifier import Classifier
 from mcnnrf.models.preparation import Request, prepare
-from mcnnrf.models.shared import digest, shared
+from mcnnrf.models.reuse import NETWORKS, digest
 from mcnnrf.prepare.forest import Forest
 from mcnnrf.settings import Network, Section, Selection
 
@@ -79,11 +80,22 @@ class MCNN(IncompleteDataClassifier):
         x = self.prepared(X)
         return apply(self.network_, x)
 
+    @property
+    def _classifier(self) -> Classifier:
+        return Classifier(self.network_, self.forest_ and self.forest_.nodes_)
+
     def _probability(self, X: Any) -> np.ndarray:
-        outputs = self.outputs(X)
-        if self.forest_ is None:
-            return expit(outputs["logit"].astype(float))
-        return self.forest_.predict_proba(outputs["hidden"])[:, 1]
+        x = self.prepared(X)
+        return self._classifier.probability(x)
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """People × features: the log-odds that each would lose were the feature average."""
+        x, values = self.prepared(X), self._new_data(X)
+        steps = [self.preparation_[name].pipeline for name in self.blocks_]
+        average = np.stack([own.transform(own["impute"].mean_[None])[0] for own in steps])
+        used = zip(self.blocks_.values(), steps, strict=True)
+        columns = [at[own["select"].selected_] for at, own in used]
+        return self._classifier.shares(x, average, columns, np.isnan(values))
 
     def diagnostics(self, X: Any) -> dict[str, Any]:
         """The training loss by epoch, the device, and the attention maps averaged over X."""
@@ -97,8 +109,19 @@ class MCNN(IncompleteDataClassifier):
     def architecture(self) -> Architecture:
         modalities = tuple(self.modalities)
         options = tuple(sorted((self.fusion_options or {}).items()))
-        fusion = (self.fusion, options) if len(modalities) > 1 else (None, ())
+        fusion = (self.fusion_in_use(), options) if len(modalities) > 1 else (None, ())
         return Architecture(modalities, self.width, self.filters, self.multi_pooling, *fusion)
+
+    def fusion_in_use(self) -> Fusion:
+        """`fusion`; or the layer itself, if a notebook has put it in `FUSIONS` under that name.
+
+        Results and compiled programs are then found by the layer's code, and not by its name.
+        """
+        module = sys.modules.get("mcnnrf.networks.fusion")  # importing it would load Keras
+        if module is None or not hasattr(module, "FUSIONS_IN_SOURCE"):
+            return self.fusion
+        layer = module.FUSIONS.get(self.fusion, self.fusion)
+        return self.fusion if layer is module.FUSIONS_IN_SOURCE.get(self.fusion) else layer
 
     def section(self, kind: type[SomeSection]) -> SomeSection:
         """This model's share of the study settings, validated."""
@@ -116,9 +139,9 @@ class MCNN(IncompleteDataClassifier):
         if self.classifier not in ("forest", "dense"):
             raise InputError(f"classifier must be 'forest' or 'dense'; got {self.classifier!r}.")
         selection, trees = self.section(Selection), self.section(Network).trees
-        X, labels, groups = self._training_data(X, y, groups)
+        X, labels, units = self._training_data(X, y, groups)
         self.blocks_ = find_blocks(self, self.modalities)
-        units = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        self.modalities_ = tuple(self.blocks_)
         return [
             Request(X, columns, labels, units, selection, trees, self.random_state)
             for columns in self.blocks_.values()
@@ -130,6 +153,12 @@ def paper_model(name: str, **parameters: Any) -> MCNN:
     if name not in PAPER_MODELS:
         raise InputError(f"name must be one of {', '.join(PAPER_MODELS)}; got {name!r}.")
     return MCNN(**PAPER_MODELS[name] | parameters)
+
+
+def paper_models(modalities: Collection[str], **parameters: Any) -> dict[str, MCNN]:
+    """Those of the paper's models whose branches are all among `modalities`, by name."""
+    models = {name: paper_model(name, **parameters) for name in PAPER_MODELS}
+    return {name: one for name, one in models.items() if set(one.modalities) <= set(modalities)}
 
 
 def fit_together(jobs: Sequence[Job], spread: Callable = map) -> None:
@@ -185,7 +214,7 @@ def train_networks(fits: list[Fit]) -> list[Trained]:
             fit._replace(branches=tuple(next(branches) for _ in own))
             for fit, own in zip(fits, first, strict=True)
         ]
-    networks = shared(
+    networks = NETWORKS.results(
         [(fit.architecture, digest(fit.x, fit.labels), fit.settings, fit.seed) for fit in fits],
         fits,
         train,

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from mcnnrf.models.shared import digest, shared
+from mcnnrf.models.reuse import NETWORKS, digest
 from mcnnrf.prepare.impute import WeightedKNNImputer
 from mcnnrf.prepare.select import MRMRSelector
 from mcnnrf.settings import Selection
@@ -36,7 +36,9 @@ class Prepared(NamedTuple):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         key = (self.key, digest(X))
-        return shared([key], [X], lambda _: [self.pipeline.transform(X)], lambda x: x.nbytes)[0]
+        return NETWORKS.results(
+            [key], [X], lambda _: [self.pipeline.transform(X)], lambda x: x.nbytes
+        )[0]
 
 
 class Request(NamedTuple):
@@ -60,7 +62,7 @@ def prepare(
     """Each request's fitted preparation, and its training rows prepared."""
     tables = {id(request.X): request.X for request in requests}
     digests = {identity: digest(table) for identity, table in tables.items()}
-    return shared(
+    return NETWORKS.results(
         [(digests[id(r.X)], digest(r.columns, r.labels, r.groups), *r[4:]) for r in requests],
         requests,
         lambda new: spread(Request.fit, new),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-CLIP = 3.0  # standard scores are capped here
+CAP = 3.0  # standard scores are capped here
 OUTLIER = 4.0  # values further out than this play no part in the centre and scale
 
 
@@ -13,14 +13,14 @@ class Scaling(NamedTuple):
 
     logged: np.ndarray
     centre: np.ndarray
-    scale: np.ndarray
-    """Infinite for a column that is constant or empty, whose scores are then 0."""
+    gain: np.ndarray
+    """One over the spread; 0 for a column that is constant or empty."""
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
+    def scores(self, X: np.ndarray, cap: float = CAP) -> np.ndarray:
         """Capped standard scores, 0 where a cell is missing."""
         Z = _logs(X, self.logged) - self.centre
-        Z /= self.scale
-        np.clip(Z, -CLIP, CLIP, out=Z)
+        Z *= self.gain
+        np.clip(Z, -cap, cap, out=Z)
         Z[np.isnan(Z)] = 0
         return Z
 
@@ -37,26 +37,26 @@ def fit_scaling(X: np.ndarray) -> Scaling:
         centre[logged], spread[logged], deviation[:, logged] = _moments(
             X[:, logged], known[:, logged]
         )
+    at = np.arange(X.shape[1])
     for _ in range(3):  # one gross outlier hides the lesser ones
-        far = np.abs(deviation) > OUTLIER * spread
-        at = np.flatnonzero(far.any(axis=0))
-        if not len(at):
+        far = np.abs(deviation, out=deviation) > OUTLIER * spread[at]
+        if not (again := far.any(axis=0)).any():
             break
-        inner = known[:, at] & ~far[:, at]
-        new_centre, new_spread, new_deviation = _moments(X[:, at], inner)
+        at, known = at[again], known[:, again] & ~far[:, again]
+        new_centre, new_spread, deviation = _moments(X[:, at], known)
         varies = new_spread > 0  # else the far values are all there is, as in a rare category
-        at = at[varies]
-        centre[at], spread[at] = new_centre[varies], new_spread[varies]
-        known[:, at], deviation[:, at] = inner[:, varies], new_deviation[:, varies]
-    return Scaling(logged, centre, np.where(spread > 0, spread, np.inf))
+        centre[at[varies]], spread[at[varies]] = new_centre[varies], new_spread[varies]
+    gain = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+    return Scaling(logged, centre, gain)
 
 
 def _moments(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = np.maximum(used.sum(axis=0), 1)
-    deviation = np.where(used, X, 0.0)
+    deviation, unused = np.array(X, dtype=float), ~used
+    count = np.maximum(used.sum(axis=0, dtype=np.int32), 1)
+    deviation[unused] = 0
     mean = deviation.sum(axis=0) / count
     deviation -= mean
-    deviation *= used
+    deviation[unused] = 0
     spread = np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / count)
     spread[spread <= 1e-12 * np.abs(mean)] = 0  # a constant, but for rounding
     return mean, spread, deviation

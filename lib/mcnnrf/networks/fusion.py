@@ -81,3 +81,4 @@ FUSIONS = {
     "bimodal": BimodalAttention,
     "joint": JointAttention,
 }
+FUSIONS_IN_SOURCE = dict(FUSIONS)  # to notice what a notebook adds or replaces

@@ -6,7 +6,7 @@ import numpy as np
 from mcnnrf.architecture import Fit
 from mcnnrf.networks.loop import BETA_1, BETA_2, Data, Plan, State
 from mcnnrf.networks.network import DROPOUT, HEAD_WEIGHTS, HIDDEN
-from mcnnrf.prepare.folds import balanced_weights
+from mcnnrf.outcomes.folds import balanced_weights
 
 CONSTANT_KERNEL = 0.1
 

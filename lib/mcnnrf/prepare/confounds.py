@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mcnnrf.cohort.columns import is_covariate
 from mcnnrf.errors import InputError
-from mcnnrf.prepare.binary import two_classes
+from mcnnrf.outcomes.classifier import two_classes
 
 RIDGE = 1e-6  # only so that a confound which never varies among controls gets no weight
 
@@ -23,7 +24,7 @@ class ConfoundRemover(TransformerMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         values, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         names = getattr(self, "feature_names_in_", [])
-        self.is_confound_ = np.array([name.startswith("covariate:") for name in names], dtype=bool)
+        self.is_confound_ = np.array([is_covariate(name) for name in names], dtype=bool)
         if not self.is_confound_.any():
             raise InputError("X must be a DataFrame with at least one 'covariate:…' column.")
         controls = values[two_classes(y)[1] == 0]

@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mcnnrf.prepare.binary import BinaryClassifier, two_classes
-from mcnnrf.prepare.folds import balanced_weights
+from mcnnrf.outcomes.classifier import BinaryClassifier, two_classes
+from mcnnrf.outcomes.folds import balanced_weights
 
 
 class Nodes(NamedTuple):

@@ -7,9 +7,9 @@ from scipy.linalg import cholesky, solve_triangular
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mcnnrf.auc import auc
-from mcnnrf.prepare.binary import two_classes
-from mcnnrf.prepare.folds import most_folds, stratified_folds
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.classifier import two_classes
+from mcnnrf.outcomes.folds import most_folds, stratified_folds
 from mcnnrf.prepare.forest import Forest
 from mcnnrf.prepare.mrmr import mrmr_ranking
 

@@ -35,7 +35,7 @@ def words_of(feature: str) -> list[str]:
 
 
 def on_scalp(importance: pd.Series) -> pd.DataFrame:
-    """Channels × bands, or nothing if the names carry no channels.
+    """Channels × bands of the EEG features, or nothing if the names carry no channels.
 
     A feature of several channels or bands, such as a coherence or a ratio, is shared equally.
     """

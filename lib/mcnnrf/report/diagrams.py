@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.report.sketch import Box, Sketch, height_of
 from mcnnrf.report.style import GREY, colour
+from mcnnrf.tables.names import in_words
 
 EEG, MRI, FUSED = colour("EEG"), colour("MRI"), colour("MCNNRF")
 HEAD, MRI_HEAD = (150, 100, 50), (200, 150, 50)
@@ -159,7 +160,7 @@ def _wrapped(*lines: str) -> str:
 
 
 def exclusion_flow(cohort: Cohort) -> Figure:
-    """From the ids in the tables to the people with both modalities, as counts."""
+    """From the ids in the tables to the people with every modality, as counts."""
     labels = cohort.labels.to_numpy()
 
     def by_group(keep: np.ndarray) -> list[str]:
@@ -169,16 +170,19 @@ def exclusion_flow(cohort: Cohort) -> Figure:
         return [f"{name}: {(labels[keep] == at).sum():,}" for at, name in enumerate(names)]
 
     reasons = [f"{reason}: {count:,}" for reason, count in cohort.exclusions.value_counts().items()]
-    partial = [f"Lacking a modality: {(~cohort.is_paired).sum():,}"]
-    for modality in ("eeg", "mri"):
+    partial = [f"Lacking a modality: {(~cohort.is_complete).sum():,}"]
+    for modality, title in cohort.titles.items():
         if (lacks := ~cohort.has(modality)).any():
-            partial += ["", f"No {modality.upper()}: {lacks.sum():,}", *by_group(lacks)]
+            partial += ["", f"No {title}: {lacks.sum():,}", *by_group(lacks)]
     texts = [
         _wrapped(f"Ids in the tables: {len(cohort) + len(cohort.exclusions):,}"),
         _wrapped(f"Left out: {len(cohort.exclusions):,}", *reasons),
         _wrapped(f"In the cohort: {len(cohort):,}", *by_group(np.ones(len(cohort), bool))),
         _wrapped(*partial),
-        _wrapped(f"With both EEG and MRI: {cohort.is_paired.sum():,}", *by_group(cohort.is_paired)),
+        _wrapped(
+            f"With {in_words(cohort.titles.values())}: {cohort.is_complete.sum():,}",
+            *by_group(cohort.is_complete),
+        ),
     ]
     heights = np.array([height_of(text) for text in texts])
     bottoms = np.cumsum(heights + 0.1)

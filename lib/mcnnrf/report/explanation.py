@@ -1,5 +1,7 @@
 """Figures that explain the final model."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,13 +14,13 @@ AXIS = "Held-out importance (log-odds)"
 HEAD = 0.095  # metres, as MNE draws it
 
 
-def importance_bars(table: pd.DataFrame, top: int = 20) -> Figure:
+def importance_bars(table: pd.DataFrame, titles: Mapping[str, str], top: int = 20) -> Figure:
     """The first rows of `importance.ranked`: mean and spread, and how often each one helps."""
     rows = table.head(top)
     figure = Figure(figsize=(7.4, 1.3 + 0.22 * max(len(rows), 2)), layout="constrained")
     bars, steady = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
     names, places = rows["name"].str.partition(":"), np.arange(len(rows))
-    modalities = names[0].map(lambda name: name if name == "covariate" else name.upper())
+    modalities = names[0].map(lambda name: titles.get(name, "Covariates"))
     for modality in modalities.unique():
         own, tint = (modalities == modality).to_numpy(), colour(modality)
         bars.barh(places[own], rows["importance"][own], color=tint, alpha=0.75, label=modality)

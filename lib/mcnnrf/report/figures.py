@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mcnnrf.cohort.cohort import MODALITIES, Cohort
-from mcnnrf.evaluation.metrics import fold_aucs
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.report.style import GREY, colour, panels
 
 PROTOCOLS = {"cv": "Cross-validation (mean of folds)", "holdout": "Hold-out"}
@@ -31,7 +31,7 @@ def roc_curves(predictions: pd.DataFrame, best_auc: float | None = None) -> Figu
     figure, axes = panels(len(protocols), 4.0, 4.1)
     grid = np.linspace(0, 1, 401)
     for ax, (protocol, own) in zip(axes, protocols, strict=True):
-        for index, (model, area) in enumerate(fold_aucs(own).mean().items()):
+        for index, (model, area) in enumerate(fold_scores(own).mean().items()):
             curve = np.append(0, mean_roc(own[own["model"] == model], grid))
             style = {"color": colour(str(model)), "linestyle": LINES[index % len(LINES)]}
             ax.plot(np.append(0, grid), curve, label=f"{model}, AUC {area:.3f}", **style)
@@ -63,19 +63,20 @@ def accuracy_by_run(runs: pd.DataFrame) -> Figure:
 
 
 def missing_cells(cohort: Cohort) -> Figure:
-    figure, axes = panels(2, 3.6, 2.8)
-    for ax, modality in zip(axes, MODALITIES, strict=True):
-        counts = cohort.paired.block(modality).isna().sum()
+    titles, complete = cohort.titles, cohort.complete
+    figure, axes = panels(len(titles), min(3.6, 12 / len(titles)), 2.8)
+    for ax, (modality, title) in zip(axes, titles.items(), strict=True):
+        counts = complete.block(modality).isna().sum()
         most = max(counts.max(), 5)
         edges = np.arange(0, most + 2 + most // 20, 1 + most // 20) - 0.5
-        ax.hist(counts, edges, color=colour(modality.upper()))
+        ax.hist(counts, edges, color=colour(title))
         ax.locator_params(integer=True)
-        ax.set(xlabel="People lacking the feature", ylabel="Features", title=modality.upper())
+        ax.set(xlabel="People lacking the feature", ylabel="Features", title=shortened(title, 24))
     return figure
 
 
 def score_against_n(curves: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, 3.8, 3.0, sharey=True)
+    figure, axes = panels(curves["modality"].nunique(), 3.8, 3.0, sharey=True)
     for ax, (modality, rows) in zip(axes, curves.groupby("modality"), strict=False):
         scores, tint = rows.groupby("n")["auc"], colour(str(modality).upper())
         ax.fill_between(
@@ -96,7 +97,7 @@ def shortened(name: str, length: int = 44) -> str:
 
 
 def selection_frequency(chosen: pd.DataFrame, top: int = 20) -> Figure:
-    figure, axes = panels(2, 4.6, 4.2)
+    figure, axes = panels(chosen["modality"].nunique(), 4.6, 4.2)
     for ax, (modality, rows) in zip(axes, chosen.groupby("modality"), strict=False):
         rows = rows.head(top)
         ax.barh(range(len(rows)), 100 * rows["share"], color=colour(str(modality).upper()))
@@ -106,12 +107,19 @@ def selection_frequency(chosen: pd.DataFrame, top: int = 20) -> Figure:
     return figure
 
 
+def mean_losses(diagnostics: pd.DataFrame) -> pd.DataFrame:
+    """Each network's training loss by epoch, averaged over the folds."""
+    losses = diagnostics.dropna(subset="loss")[["model", "loss"]].explode("loss")
+    losses["epoch"] = losses.groupby(level=0).cumcount() + 1
+    by_epoch = losses.astype({"loss": float}).groupby(["model", "epoch"], sort=False)
+    return by_epoch.mean().reset_index()
+
+
 def loss_curves(diagnostics: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(1, 5, 3.2)
-    models = diagnostics.dropna(subset="loss").groupby("model", sort=False)
+    models = mean_losses(diagnostics).groupby("model", sort=False)
     for (model, rows), line in zip(models, cycle(LINES)):
-        mean = pd.DataFrame(rows["loss"].tolist()).mean()
-        ax.plot(mean.index + 1, mean, line, color=colour(str(model)), label=model)
+        ax.plot(rows["epoch"], rows["loss"], line, color=colour(str(model)), label=model)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Epoch", ylabel="Training cross-entropy, mean of folds")
     ax.legend()

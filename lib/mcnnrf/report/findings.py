@@ -1,63 +1,47 @@
 """Comparisons put into words and tables."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from mcnnrf.evaluation.comparison import Gain, compare, verdict
-from mcnnrf.evaluation.confounds import SITE_DECIDES
-from mcnnrf.report.tables import estimate, p_value
+from mcnnrf.analyses.answer import Answer
+from mcnnrf.analyses.clinical import confusion
+from mcnnrf.analyses.sentences import p_value
+from mcnnrf.evaluation.comparison import compare, holm
+from mcnnrf.evaluation.metrics import summarise
+from mcnnrf.report.tables import estimate
 
 
-def gain_in_words(gain: Gain) -> str:
-    numbers = f"{gain.gain:+.3f} (95% interval {gain.ci_low:+.3f} to {gain.ci_high:+.3f}"
-    return f"{numbers}, {p_value(gain.p_value)})".replace("-", "−")
+def checks_table(answers: list[Answer]) -> pd.DataFrame:
+    rows = [
+        (answer.question, check.name, "passed" if check.passed else "failed", check.finding)
+        for answer in answers
+        for check in answer.checks
+    ]
+    table = pd.DataFrame(rows, columns=["Question", "Check", "Result", "Finding"])
+    return table if len(answers) > 1 else table.drop(columns="Question")
 
 
-def verdict_sentence(
-    gain: Gain,
-    smallest_useful_gain: float,
-    has_covariates: bool,
-    site_auc: float | None = None,
-    strict: Gain | None = None,
-) -> str:
-    """The answer to "does EEG add to MRI?". A yes must also hold in `confounds.strict_gain`."""
-    base = "MRI and the covariates" if has_covariates else "MRI"
-    found = verdict(gain, smallest_useful_gain)
-    cannot_tell = f"This cohort cannot tell whether EEG adds to {base}."
-    answer, reason = {
-        "adds": (f"EEG adds to {base} in this cohort.", ""),
-        "adds nothing useful": (
-            f"EEG adds nothing useful to {base} in this cohort.",
-            f" The smallest useful gain, {smallest_useful_gain:g}, is ruled out.",
-        ),
-        "cannot tell": (
-            cannot_tell,
-            f" Neither no gain nor a useful one ({smallest_useful_gain:g}) is ruled out.",
-        ),
-    }[found]
-    if found == "adds" and strict is not None and strict.ci_low <= 0:
-        answer = cannot_tell
-        reason = (
-            " But EEG may only be measuring site or a missing covariate: once those are allowed "
-            f"for, the change is {gain_in_words(strict)}."
-        )
-    sentence = f"{answer} Adding EEG changes the AUC by {gain_in_words(gain)}.{reason}"
-    if site_auc is not None and site_auc >= SITE_DECIDES:
-        return (
-            f"Site all but determines the diagnosis here (alone, its AUC is {site_auc:.2f}), so "
-            "the accuracy cannot be credited to disease, and neither can any gain. "
-            f"At face value: {sentence}"
-        )
-    return sentence
+def ladder_table(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each model's AUC, and its gain over the one before it."""
+    table = auc_table(summarise(predictions).query("metric == 'auc'"), "model")
+    gains = [compare(predictions, upper, lower) for lower, upper in pairwise(table["Model"])]
+    steps = [estimate(gain.gain, gain.ci_low, gain.ci_high) for gain in gains]
+    return table.assign(**{"Gain over the row above (95% interval)": ["", *steps]})
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's correction, which holds the chance of any false alarm in a family of tests."""
-    order = np.argsort(p_values)
-    stepped = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
-    return np.minimum(stepped, 1)[np.argsort(order)]
+def confusion_table(predictions: pd.DataFrame, group_names: tuple[str, str]) -> pd.DataFrame:
+    negative, positive = group_names
+    calls = [(truth, call) for truth in (positive, negative) for call in (positive, negative)]
+    return pd.DataFrame(
+        [
+            [model, *(f"{count:.1f}" for count in confusion(rows))]
+            for model, rows in predictions.groupby("model", sort=False)
+        ],
+        columns=["Model", *(f"{truth}, called {call}" for truth, call in calls)],
+    )
 
 
 def _p_cell(p: float) -> str:
@@ -67,11 +51,8 @@ def _p_cell(p: float) -> str:
 def comparisons_table(
     predictions: pd.DataFrame, pairs: Mapping[str, tuple[str, str]]
 ) -> pd.DataFrame:
-    """A row per named (model, reference) pair whose models are both in `predictions`."""
-    present = set(predictions["model"])
-    gains = {
-        name: compare(predictions, *pair) for name, pair in pairs.items() if set(pair) <= present
-    }
+    """A row per named (model, reference) pair."""
+    gains = {name: compare(predictions, *pair) for name, pair in pairs.items()}
     raw = np.array([gain.p_value for gain in gains.values()])
     return pd.DataFrame(
         {

@@ -17,10 +17,10 @@ from mcnnrf.report.tripod import checklist
 OWN = {
     "Cohort": "Who was studied, who was left out, and how much is missing. The results apply to "
     "people like these.",
-    "Added value": "Does a model that sees EEG tell patients from controls better than the same "
-    "model without it? One comparison, fixed beforehand, gives the verdict; the rest is context.",
-    "Clinical use": "What the model's answers would mean in a clinic: how many patients it finds, "
-    "how many controls it alarms, and whether its probabilities can be taken at face value.",
+    "Added value": "Each question sets two models side by side, on the same people. That "
+    "comparison and its checks give the verdict; the rest is context.",
+    "Clinical use": "What the model's calls would mean in a clinic: how many of each group it gets "
+    "right, and whether its probabilities can be taken at face value.",
     "Validity": "Could the result come from chance, or from something other than the disease, "
     "such as age or the recording site? These checks look for such explanations.",
     "Final model": "The model that was fitted on everyone and saved, and the measurements it "
@@ -31,17 +31,19 @@ REPLICATION = {
     "with their neural networks. The verdict does not depend on them.",
     "Feature selection": "Each modality is cut down to its most informative measurements before "
     "a network sees it. Those chosen again and again are the more trustworthy.",
-    "Unimodal models": "How well the paper's networks tell patients from controls with EEG alone, "
-    "and with MRI alone.",
+    "Unimodal models": "How well the paper's networks tell the groups apart with one modality.",
     "Fusion": "How well the paper's four ways of combining EEG with MRI do. MCNNRF is the one "
-    "that it proposes.",
+    "that it proposes; details of its design are then changed in turn, to see if they matter.",
     "Robustness": "How much the results move when the same people are split afresh and the "
     "networks are trained again.",
-    "Design claims": "The paper gives reasons for several details of its network. Each is changed "
-    "in turn, to see whether it matters in this cohort.",
+    "Other models": "The recommended model beside ordinary ones and the paper's, on the same "
+    "splits; and how each copes with worse data.",
+    "Leakage": "What two common mistakes would buy on this cohort.",
+    "Final network": "The paper's model that the study asks to save, and what it relies on.",
 }
 FURTHER = "An analysis that this study added to the standard ones."
-SUMMARY = ("verdict", "performance", "added_value")
+SHOWN = ("finding", "table", "figure")
+SUMMARY_FIGURE = "added_value"
 # The tables' own sections are left out: they can hold parts of ids.
 SETTINGS = ("simulation", "evaluation", "selection", "network", "analysis", "final_model")
 ESTIMATE = re.compile(r"(\S+) (\(\S+ to \S+\))")
@@ -53,6 +55,8 @@ def write_report(figures: Path, path: Path) -> None:
     contents, record = (_read(figures / name) for name in ("contents.json", "record.json"))
     entries = {name: _entry(figures, name, entry) for name, entry in contents.items()}
     done = {entry["section"] for entry in entries.values()}
+    cohorts = record["cohorts"]
+    outcomes = [cohort["outcome"] for cohort in cohorts] if len(cohorts) > 1 else [""]
     environment = Environment(
         loader=PackageLoader("mcnnrf.report", ""),
         autoescape=True,
@@ -63,10 +67,11 @@ def write_report(figures: Path, path: Path) -> None:
     environment.filters["css_text"] = _css_text
     page = environment.get_template("report.html.j2").render(
         record=record,
-        summary={name: entries.get(name) for name in SUMMARY},
-        warnings=[e for name, e in entries.items() if e.get("warning") and name not in SUMMARY],
-        participants=methods.participants(record),
-        sections=_sections(entries),
+        answers=entries.get("answers", {}).get("answers", []),
+        summary_figure=entries.get(SUMMARY_FIGURE),
+        warnings=[entry for entry in entries.values() if entry.get("warning")],
+        participants=[methods.participants(cohort) for cohort in cohorts],
+        sections=_sections(entries, outcomes),
         limits=limits(record),
         methods=methods.paragraphs(record, done),
         references=methods.REFERENCES,
@@ -100,22 +105,26 @@ def _value_and_interval(cell: str) -> tuple[str, ...]:
     return found.groups() if found else (cell, "")
 
 
-def _sections(entries: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def _sections(entries: dict[str, dict[str, Any]], outcomes: list[str]) -> list[dict[str, Any]]:
+    """The answer's sections for each outcome in turn, then the paper's, then any others."""
     introductions = OWN | REPLICATION
-    held: dict[str, list] = {title: [] for title in introductions}
+    places = [(title, outcome) for outcome in outcomes for title in OWN]
+    held: dict[tuple[str, str], list] = {place: [] for place in places}
+    held |= {(title, outcomes[0]): [] for title in REPLICATION}
     for name, entry in entries.items():
-        if name == "exclusion_flow":
-            held["Cohort"].insert(0, entry)
-        elif name not in SUMMARY:
-            held.setdefault(entry["section"] or "Results", []).append(entry)
+        if entry["kind"] in SHOWN and name != SUMMARY_FIGURE:
+            place = entry["section"] or "Results", entry["outcome"] or outcomes[0]
+            held.setdefault(place, []).append(entry)
     return [
         {
             "title": title,
+            "heading": f"{title}: {outcome}" if outcome else title,
+            "outcome": outcomes.index(outcome) if outcome in outcomes else 0,
             "introduction": introductions.get(title, FURTHER),
             "replication": title in REPLICATION,
             "entries": own,
         }
-        for title, own in held.items()
+        for (title, outcome), own in held.items()
         if own or title == "Cohort"
     ]
 

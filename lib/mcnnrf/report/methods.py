@@ -1,7 +1,9 @@
 """The methods of one run in words for a manuscript, from the settings that it really used."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
+
+from mcnnrf.tables.names import in_words
 
 Record = Mapping[str, Any]
 
@@ -16,13 +18,7 @@ CRITERIA = {
     "FCD": "F statistic minus correlation",
     "MIQ": "mutual-information quotient",
 }
-PERMUTATION_FOLDS = 5  # as in evaluation.permutation, which is slow to import
 TUNED = {"l2": "the L2 penalty", "epochs": "the epochs", "learning_rate": "the learning rate"}
-
-
-def in_words(items: Iterable[object], last: str = "and") -> str:
-    *others, final = map(str, items)
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def percent(share: float) -> str:
@@ -33,43 +29,50 @@ def repeated(count: int) -> str:
     return {1: "run once", 2: "repeated twice"}.get(count, f"repeated {count} times")
 
 
-def participants(record: Record) -> str:
-    cohort = record["cohort"]
-    control, patient = cohort["group_names"]
+def participants(cohort: Record) -> str:
+    """One of the record's `cohorts` in words."""
+    (negative, positive), (negatives, positives) = cohort["group_names"], cohort["group_sizes"]
     unit = "records" if cohort["grouped"] else "people"
     sites = f" from {cohort['sites']} sites" if cohort["sites"] > 1 else ""
+    counts = (f"{count:,} for {title}" for title, count in cohort["features"].items())
     text = (
-        f"We analysed {cohort['patients'] + cohort['controls']:,} {unit}{sites} with both EEG and "
-        f"MRI: {cohort['patients']:,} in the group “{patient}” (the patients) and "
-        f"{cohort['controls']:,} in the group “{control}” (the controls). There were "
-        f"{cohort['eeg_features']:,} EEG and {cohort['mri_features']:,} MRI features"
+        f"We analysed {negatives + positives:,} {unit}{sites} with {in_words(cohort['features'])}: "
+        f"{positives:,} in the group “{positive}” and {negatives:,} in the group “{negative}”. "
+        f"The features numbered {in_words(counts)}"
     )
     covariates = cohort["covariates"]
     text += (
-        f"; the covariates were {in_words(covariates)}." if covariates else " and no covariates."
+        f"; the covariates were {in_words(covariates)}." if covariates else ", with no covariates."
     )
     if cohort["partial"]:
         text += (
-            f" Another {cohort['partial']:,} had one modality only, and served only to train the "
-            "stacked model."
+            f" Another {cohort['partial']:,} lacked a modality. They helped to train the stacked "
+            "model, and were tested only on questions about modalities that they had."
         )
     return text
+
+
+def most(record: Record, key: str) -> Any:
+    """The largest value among the outcomes' cohorts; for a flag, whether any has it."""
+    return max(cohort[key] for cohort in record["cohorts"])
 
 
 def paragraphs(record: Record, sections: Collection[str]) -> dict[str, str]:
     """Text by heading. An analysis is described only if the run has its section."""
     caveat = record["caveat"].rstrip(".")
+    people = " ".join(map(participants, record["cohorts"]))
     found = {
-        "Participants": f"{caveat}. " * bool(caveat) + participants(record),
+        "Participants": f"{caveat}. {people}" if caveat else people,
         "Validation": _validation(record),
     }
     for section, heading, describe in (
         ("Added value", "Added value", _added_value),
         ("Clinical use", "Clinical use", _clinical_use),
         ("Validity", "Validity", _validity),
-        ("Fusion", "Networks", _networks),
-        ("Design claims", "Design claims", _design_claims),
+        ("Unimodal models", "Networks", _networks),
+        ("Fusion", "Design claims", _design_claims),
         ("Final model", "Final model", _final_model),
+        ("Other models", "Other models", _other_models),
     ):
         if section in sections:
             found[heading] = describe(record)
@@ -79,10 +82,11 @@ def paragraphs(record: Record, sections: Collection[str]) -> dict[str, str]:
 def _validation(record: Record) -> str:
     evaluation = record["settings"]["evaluation"]
     together = "; records of one person or family were never split apart"
+    together = together if most(record, "grouped") else ""
     return (
         f"Performance was estimated by {evaluation['folds']}-fold cross-validation, stratified by "
         f"diagnosis and {repeated(evaluation['repeats'])} (seed {evaluation['seed']}), with the "
-        f"same splits for all models{together * record['cohort']['grouped']}. Imputation, scaling, "
+        f"same splits for all models{together}. Imputation, scaling, "
         "feature selection, tuning and training used the training folds only. Each model's "
         "final step weighted the two groups equally. The area under the ROC curve (AUC) was "
         "computed in each fold and averaged. Accuracy, sensitivity, specificity, precision and the "
@@ -92,29 +96,52 @@ def _validation(record: Record) -> str:
 
 
 def _added_value(record: Record) -> str:
-    analysis = record["settings"]["analysis"]
-    base = "covariates and MRI" if record["cohort"]["covariates"] else "MRI"
-    again = ["with site as a covariate"] * (record["cohort"]["sites"] > 1)
-    again += ["among people with complete covariates"] * bool(record["cohort"]["covariates"])
-    hurdle = f", and did so again {in_words(again)}" if again else ""
-    clinical = ", and a clinical reference model" * bool(analysis["clinical_reference"])
-    return (
-        f"The primary comparison, fixed beforehand, was the gain in AUC from adding EEG to {base} "
-        "in a stacked linear model (Stack). Features were standardised, after a logarithm if "
+    analysis, (first, *others) = record["settings"]["analysis"], record["questions"]
+    margins = {question["margin"] for question in record["questions"]}
+    text = (
+        f"The primary comparison ({first['outcome']}) was of the AUC of a stacked linear model "
+        f"(Stack) on {first['proposed']} with that of {first['baseline']}. "
+        "Features were standardised, after a logarithm if "
         "positive and strongly skewed, and capped at 3 standard deviations; missing values were "
         "set to the training mean. Each modality was reduced to one score by a blend of ridge and "
         "sparse linear learners, tuned on leave-one-out scores, and the scores were combined by a "
-        "linear discriminant with non-negative weights, with an EEG × MRI interaction term where "
-        "the training data supported one. The gain was tested by a two-sided t test on the folds' "
-        "differences. Its variance was theirs divided by one less than the number of folds, for "
-        "the overlap of training sets (Nadeau and Bengio, 2003), plus (2/n)², where n is twice "
-        "the harmonic mean of the two groups' numbers of unrelated people. "
-        "EEG was said to add nothing useful if the 95% "
-        f"interval lay below a gain of {analysis['smallest_useful_gain']:g}, and otherwise to add "
-        f"if it lay above zero{hurdle}; any other result was inconclusive. Secondary p-values were "
-        "corrected by Holm's method. Baselines were L2 logistic regression, a radial support "
-        f"vector machine and a random forest{clinical}."
+        "linear discriminant with non-negative weights, with an interaction term for two "
+        "modalities where the training data supported one. A difference was tested by a two-sided "
+        "t test on the folds' differences. Its variance was theirs divided by one less than the "
+        "number of folds, for the overlap of training sets (Nadeau and Bengio, 2003), plus "
+        "(2/n)², where n is twice the harmonic mean of the two groups' numbers of unrelated "
+        "people. "
     )
+    if None in margins:
+        text += (
+            "An addition was said to add nothing useful if the 95% interval lay below a gain of "
+            f"{analysis['smallest_useful_gain']:g}, and otherwise to add if it lay above zero. "
+        )
+    if stated := sorted(margins - {None}):
+        text += (
+            "A replacement was accepted if the 95% interval excluded a loss as large as the margin "
+            f"({in_words((f'{margin:g}' for margin in stated), 'or')}) and it improved on the "
+            "covariates alone, or on chance without any; it was rejected if the whole interval "
+            "was a larger loss. "
+        )
+    hurdles, again = ["the model had to do better than chance"], []
+    if most(record, "sites") > 1:
+        hurdles.append(f"site alone had to have an AUC below {record['method']['site_decides']:g}")
+        again.append("with site as a covariate")
+    if most(record, "covariates"):
+        again.append("among people with complete covariates")
+    if again:
+        repeats = repeated(record["method"]["check_repeats"])
+        hurdles.append(f"the result had to hold {in_words(again)} (cross-validation {repeats})")
+    text += f"For a positive verdict, {in_words(hurdles)}; any other result was inconclusive."
+    if analysis["clinical_reference"]:
+        text += " A clinical reference was logistic regression on a few named features."
+    if others:
+        text += (
+            f" The secondary questions, {len(others)} over all outcomes, were corrected together "
+            "by Holm's method."
+        )
+    return text
 
 
 def _clinical_use(record: Record) -> str:
@@ -128,27 +155,31 @@ def _clinical_use(record: Record) -> str:
 
 
 def _validity(record: Record) -> str:
-    cohort, analysis = record["cohort"], record["settings"]["analysis"]
-    several_sites = cohort["sites"] > 1
-    confounds = ["the covariates"] * bool(cohort["covariates"]) + ["site"] * several_sites
+    several_sites, has_covariates = most(record, "sites") > 1, bool(most(record, "covariates"))
+    units = " by person or family" if most(record, "grouped") else ""
     text = (
-        f"Stack on EEG and MRI was tested against chance with {analysis['permutations']:,} "
-        f"permutations of the diagnoses{' by person or family' * cohort['grouped']}"
-        f"{' within site' * several_sites}, refitting everything in a {PERMUTATION_FOLDS}-fold "
-        "cross-validation each time. "
+        "The model of each outcome's first question was tested against chance with "
+        f"{record['settings']['analysis']['permutations']:,} permutations of the diagnoses{units}"
+        f"{' within site' if several_sites else ''}, refitted each time in one "
+        f"{record['method']['permutation_folds']}-fold cross-validation whose folds were drawn "
+        "without the diagnoses."
     )
-    if confounds:
+    named = {"the covariates": has_covariates, "site": several_sites}
+    if confounds := [name for name, present in named.items() if present]:
         text += (
-            f"We measured how well {in_words(confounds)} predicted the diagnosis, and repeated "
-            "the comparison after removing their linear effect, estimated in the training "
-            "controls, from every feature and from the model's score, among the people for whom "
-            "it could be estimated. "
+            f" We measured how well {in_words(confounds)} predicted the diagnosis, and repeated "
+            "the comparison once after removing their linear effect, estimated in the training "
+            "people of the reference group, from every feature and from the model's score, among "
+            "the people for whom it could be estimated."
         )
-    if several_sites:
-        text += "Each site was also left out in turn. "
-    return text + (
-        "Robustness to noise, missing values and an absent modality in the test data was "
-        f"measured with the cross-validation {_fewer_repeats(record)}."
+    return f"{text} Each site was also left out in turn." if several_sites else text
+
+
+def _other_models(record: Record) -> str:
+    return (
+        "Baselines were L2 logistic regression, a radial support vector machine and a random "
+        "forest, without covariates. Robustness to noise, missing values and an absent modality "
+        f"in the test data was measured with the cross-validation {_fewer_repeats(record)}."
     )
 
 
@@ -178,6 +209,12 @@ def _networks(record: Record) -> str:
     )
     kernels = "Glorot" if network["kernels"] == "glorot" else "constant"
     phases = "end to end" if network["phases"] == "joint" else "starting from the unimodal networks"
+    fused = (
+        f", and fused by concatenation, bi-modal attention or multimodal joint attention, trained "
+        f"{phases}. In the full model (MCNNRF), a random forest of {network['trees']} trees "
+        "classified the network's three stacked hidden layers"
+    )
+    fused = fused if len(record["cohorts"][0]["branches"]) > 1 else ""
     text = (
         "We also ran an independent implementation of the method of Liu et al. (2025). In each "
         f"modality, missing values were filled from the {selection['neighbours']} nearest "
@@ -187,11 +224,9 @@ def _networks(record: Record) -> str:
         f"over inner folds; they were then pruned by random-forest importance, or padded with "
         f"zeros, to {selection['width']}. Gated convolutional networks ({network['filters']} "
         f"filters, {kernels} initial kernels) were trained on each modality, with and without "
-        f"multi-pooling, and fused by concatenation, bi-modal attention or multimodal joint "
-        f"attention, trained {phases}. Training minimised cross-entropy with Adam (learning rate "
+        f"multi-pooling{fused}. Training minimised cross-entropy with Adam (learning rate "
         f"{network['learning_rate']:g}, batches of {network['batch_size']}, {network['epochs']} "
-        f"epochs, L2 penalty {network['l2']:g}). In the full model (MCNNRF), a random forest of "
-        f"{network['trees']} trees classified the network's three stacked hidden layers. "
+        f"epochs, L2 penalty {network['l2']:g}). "
     )
     inner = f"by AUC over {evaluation['folds']} inner folds"
     if tuned := _grid(evaluation["grid"]):
@@ -200,17 +235,19 @@ def _networks(record: Record) -> str:
         f"The networks were also tested once on about {percent(evaluation['holdout'])} of the "
         "cohort, held out, with intervals from resampling people"
     )
-    if tuned := _grid(evaluation["holdout_grid"]):
+    if tuned := _grid(record["method"]["holdout_grid"]):
         text += f", after the rest had chosen {tuned} {inner}"
     return text + "."
 
 
 def _final_model(record: Record) -> str:
+    name = record["settings"]["final_model"]["name"]
+    network = "" if name == "Stack" else f" {name} was also chosen to be saved."
     return (
-        f"The final model ({record['settings']['final_model']['name']}), which uses no covariates, "
-        "was refitted on the whole cohort and has not been validated externally. A feature's "
-        "importance was the difference between its mean contributions to the log-odds of patients "
-        "and of controls, in the test folds."
+        f"The final model, Stack on {record['questions'][0]['proposed']}, was refitted on the "
+        "whole cohort and has not been validated externally. A feature's importance was the "
+        "difference between its mean contributions to the log-odds of the two groups, in the test "
+        f"folds.{network}"
     )
 
 

@@ -1,9 +1,9 @@
 """Save each table, figure and finding, show it in the notebook, and list it for the report."""
 
 import html
-import json
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,14 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from mcnnrf.files import replacing, write_text
+from mcnnrf.analyses.answer import Answer, answers_table
+from mcnnrf.files import make_private, replacing, write_text
 from mcnnrf.report import style
+from mcnnrf.report.contents import METRICS, PREDICTIONS, Contents, merge_rows
 from mcnnrf.report.text import latex_table, markdown_table, markdown_text, write_csv
+from mcnnrf.saved import SavedModel
 
-CONTENTS = "contents.json"
 DPI = 150
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_text("utf-8")) if path.exists() else {}
-
-
-def update_json(path: Path, entries: dict[str, Any]) -> None:
-    write_text(path, json.dumps(read_json(path) | entries, indent=1, ensure_ascii=False) + "\n")
 
 
 def _show(markup: str, plain: str) -> None:
@@ -32,57 +26,76 @@ def _show(markup: str, plain: str) -> None:
     display({"text/html": wrapped, "text/plain": plain}, raw=True)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outputs:
-    """Aggregates only: whatever is saved here may be shared."""
+    """Writes to a run's folder. All but `people/` holds aggregates only, and may be shared."""
 
-    folder: Path
+    root: Path
     section: str = ""
     caveat: str = ""
+    outcome: str = ""
+    """Its name, if the study has several."""
+    suffix: str = ""
+    """Ends the names of the files of every outcome but the first."""
 
-    def _list(self, name: str, kind: str, text: str, **more: Any) -> None:
-        entry = {"section": self.section, "kind": kind, "text": text} | more
-        update_json(self.folder / CONTENTS, {name: entry})
+    @property
+    def folder(self) -> Path:
+        return self.root / "figures"
+
+    @property
+    def overall(self) -> "Outputs":
+        """For what is about the whole study, and not one outcome."""
+        return replace(self, outcome="", suffix="")
+
+    def _list(self, name: str, kind: str, text: str, paths: Sequence[Path], **more: Any) -> None:
+        entry = {"section": self.section, "outcome": self.outcome, "kind": kind, "text": text}
+        Contents(self.root).add(name, entry | more, paths)
 
     def _labelled(self, text: str) -> str:
-        return f"{text} [{self.caveat}]" if self.caveat else text
+        label = "; ".join(filter(None, [self.outcome, self.caveat]))
+        return f"{text} [{label}]" if label else text
+
+    def _write_data(self, name: str, table: pd.DataFrame) -> Path:
+        labelled = table.assign(cohort=self.caveat) if self.caveat else table
+        write_csv(labelled.round(6), self.folder / f"{name}.csv")
+        return self.folder / f"{name}.csv"
 
     def data(self, name: str, table: pd.DataFrame) -> None:
         """Save the numbers behind a figure as CSV, without showing them."""
-        labelled = table.assign(cohort=self.caveat) if self.caveat else table
-        write_csv(labelled.round(6), self.folder / f"{name}.csv")
+        path = self._write_data(name + self.suffix, table)
+        self._list(path.name, "file", "", [path])
 
     def table(self, name: str, table: pd.DataFrame, caption: str) -> None:
         """Save as CSV, Markdown and LaTeX. Numbers that are not yet text get three decimals."""
         shown = table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell))
         shown = shown.mask(table.isna(), "")
-        labelled = self._labelled(caption)
-        self.data(name, table)
-        write_text(
-            self.folder / f"{name}.md", f"{markdown_text(labelled)}\n\n{markdown_table(shown)}"
-        )
-        write_text(self.folder / f"{name}.tex", latex_table(shown, labelled))
-        self._list(
-            name, "table", caption, columns=list(shown.columns), rows=shown.to_numpy().tolist()
-        )
-        _show(
-            f"<p>{html.escape(labelled)}</p>{shown.to_html(index=False, border=0)}",
-            f"{labelled}\n{shown.to_string(index=False)}",
-        )
+        name, labelled = name + self.suffix, self._labelled(caption)
+        markdown, latex = self.folder / f"{name}.md", self.folder / f"{name}.tex"
+        write_text(markdown, f"{markdown_text(labelled)}\n\n{markdown_table(shown)}")
+        write_text(latex, latex_table(shown, labelled))
+        paths, rows = [self._write_data(name, table), markdown, latex], shown.to_numpy().tolist()
+        self._list(name, "table", caption, paths, columns=list(shown.columns), rows=rows)
+        with pd.option_context("display.max_colwidth", None):
+            _show(
+                f"<p>{html.escape(labelled)}</p>{shown.to_html(index=False, border=0)}",
+                f"{labelled}\n{shown.to_string(index=False)}",
+            )
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_cohort: bool = True) -> None:
-        """Save as PNG and PDF, with the cohort's caveat printed on it."""
-        if self.caveat and of_cohort:
-            caveat = textwrap.fill(self.caveat, int(16 * figure.get_figwidth()))
-            figure.supxlabel(caveat, fontsize=7.5, color=style.GREY)
-        with replacing(self.folder / f"{name}.png") as temporary:
+        """Save as PNG and PDF, with the outcome and the cohort's caveat printed on it."""
+        if of_cohort and (label := "; ".join(filter(None, [self.outcome, self.caveat]))):
+            label = textwrap.fill(label, int(16 * figure.get_figwidth()))
+            figure.supxlabel(label, fontsize=7.5, color=style.GREY)
+        name += self.suffix
+        png, pdf = self.folder / f"{name}.png", self.folder / f"{name}.pdf"
+        with replacing(png) as temporary:
             figure.savefig(temporary, dpi=DPI)
         figure.set_layout_engine("none")  # the PDF keeps the layout just found
-        with replacing(self.folder / f"{name}.pdf") as temporary:
+        with replacing(pdf) as temporary:
             figure.savefig(temporary, metadata={"CreationDate": None})
-        self._list(name, "figure", caption)
+        self._list(name, "figure", caption, [png, pdf])
         display(
-            {"image/png": (self.folder / f"{name}.png").read_bytes(), "text/plain": name},
+            {"image/png": png.read_bytes(), "text/plain": name},
             metadata={"image/png": {"width": int(100 * figure.get_figwidth())}},
             raw=True,
         )
@@ -90,6 +103,41 @@ class Outputs:
 
     def finding(self, name: str, sentence: str, *, warning: bool = False) -> None:
         """A result in words, computed from the numbers. A `warning` goes beside the verdict."""
-        self._list(name, "finding", sentence, warning=warning)
+        self._list(name + self.suffix, "finding", sentence, [], warning=warning)
         labelled = self._labelled(sentence)
         _show(f"<p><strong>{html.escape(labelled)}</strong></p>", labelled)
+
+    def answers(self, answers: Sequence[Answer]) -> None:
+        """Save all of a study's answers as `answers.csv`, and show their verdicts."""
+        path = self._write_data("answers", answers_table(answers))
+        listed = [
+            {"outcome": a.outcome, "question": a.question, "verdict": a.verdict, "text": str(a)}
+            for a in answers
+        ]
+        self._list("answers", "answers", "", [path], answers=listed)
+        for answer in answers:
+            heading = answer.heading
+            text = f"{answer} [{self.caveat}]" if self.caveat else str(answer)
+            markup = f"<p><strong>{html.escape(heading)}</strong><br>{html.escape(text)}</p>"
+            _show(markup, f"{heading}\n{text}")
+
+    def metrics(self, metrics: pd.DataFrame, predictions: pd.DataFrame, inputs: str) -> None:
+        """Put these in place of all that this section saved before.
+
+        Other sections keep their rows, if those came from the same `inputs`.
+        """
+        prefix = f"{self.outcome}: " if self.suffix else ""
+        models = [prefix + model for model in metrics["model"].unique()]
+        name = f"metrics of {self.section}{self.suffix}"
+        self._list(name, "metrics", "", [], models=models, inputs=inputs)
+        current = Contents(self.root).models(inputs)
+        make_private(self.root / PREDICTIONS.parent)
+        for rows, path in ((metrics.round(6), METRICS), (predictions, PREDICTIONS)):
+            merge_rows(rows.assign(model=prefix + rows["model"]), self.root / path, current)
+
+    def model(self, name: str, model: SavedModel, sentence: str) -> Path:
+        """Save a model as `model/<name>.mcnnrf`, and say so."""
+        path = model.save(self.root / "model" / f"{name}{self.suffix}.mcnnrf")
+        self._list(f"{path.name} of {self.section}", "file", "", [path])
+        self.finding(f"saved_{model.description.name}", f"{sentence} It is saved as {path.name}.")
+        return path

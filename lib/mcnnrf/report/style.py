@@ -35,13 +35,17 @@ COLOURS = {
     "MRI": "#117733",
     "MRI + EEG": "#882255",
 }
-OTHER_COLOURS = ("#999933", "#AA4499", "#6699CC", "#997700")
+OTHER_COLOURS = ("#999933", "#AA4499", "#6699CC", "#997700", "#CC6677", "#004488", "#EE7733")
 GREY = "#777777"
 
 
 def colour(model: str) -> str:
     """Baselines are grey; a model that you add gets a fixed colour from its name."""
-    if model.startswith(("Logistic-", "SVM-", "Forest-")) or model in ("Covariates", "Clinical"):
+    if model.startswith(("Logistic-", "SVM-", "Forest-")) or model in (
+        "Covariates",
+        "Clinical",
+        "Chance",
+    ):
         return GREY
     return COLOURS.get(
         model.removeprefix("Covariates + "),

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from mcnnrf.evaluation.metrics import METRICS
+from mcnnrf.study import TITLES as MODALITY_TITLES
 
 TITLES = {metric: metric.capitalize() for metric in METRICS} | {"auc": "AUC", "mcc": "MCC"}
 # All that the text of Liu et al. gives, in per cent. A * is derived from a stated difference.
@@ -32,10 +33,6 @@ def estimate(value: float, low: float, high: float, form: str = ".3f") -> str:
     return f"{value:{form}} ({low:{form}} to {high:{form}})".replace("-", "−")
 
 
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
 def metrics_table(
     metrics: pd.DataFrame,
     best_auc: Mapping[str, float] | None = None,
@@ -51,9 +48,20 @@ def metrics_table(
             row |= {TITLES[metric]: estimate(*ends.loc[metric]) for metric in shown}
             rows.append(row | {"Liu et al. (%)": REPORTED.get(str(model), "")} if reported else row)
     for source, value in (best_auc or {}).items():
-        name = "EEG and MRI" if source == "both" else source.upper()
+        name = MODALITY_TITLES.get(source, " and ".join(MODALITY_TITLES.values()))
         rows.append({"Model": f"Best possible, {name}", "AUC": f"{value:.3f}"})
     return pd.DataFrame(rows).fillna("")
+
+
+def with_inputs(
+    table: pd.DataFrame, diagnostics: pd.DataFrame, titles: Mapping[str, str]
+) -> pd.DataFrame:
+    """A `metrics_table` of one protocol, with each model's inputs in that column's place."""
+    blocks = diagnostics.groupby("model")["inputs"].first()
+    inputs = blocks.map(lambda own: ", ".join(titles.get(name, "covariates") for name in own))
+    inputs["Chance"] = "none"
+    named = table.rename(columns={"Protocol": "Inputs"})
+    return named.assign(Inputs=table["Model"].map(inputs).fillna(""))
 
 
 def published_table(metrics: pd.DataFrame) -> pd.DataFrame:

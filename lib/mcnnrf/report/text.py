@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from mcnnrf.files import replacing
+from mcnnrf.tables.names import one_line
 
 WIDE = 5  # columns, beyond which intervals go on a line of their own
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -19,10 +20,6 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
     "−": "$-$",
 }
-
-
-def one_line(value: object) -> str:
-    return " ".join(str(value).split())
 
 
 def latex_text(value: object) -> str:

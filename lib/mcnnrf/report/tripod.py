@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from mcnnrf.report.methods import most
+
 
 class Item(NamedTuple):
     number: str
@@ -23,9 +25,9 @@ ITEMS = (
     Item(
         "7", "Preparing the data", "Cohort", "How recordings and scans were processed and checked"
     ),
-    Item("8a–c", "How the diagnosis was made, by whom, and whether blind to EEG and MRI"),
+    Item("8a–c", "How the diagnosis was made, by whom, and whether blind to the predictors"),
     Item("9a", "Choice of predictors", "Methods", "Why these features were the candidates"),
-    Item("9b, 9c", "How, when and by whom EEG, MRI and covariates were measured"),
+    Item("9b, 9c", "How, when and by whom the predictors were measured"),
     Item("10", "Why this many people, and whether they are enough"),
     Item("11", "Missing data", "Methods", "Why values are missing"),
     Item("12a–c", "Splits, handling of predictors, models, tuning, internal validation", "Methods"),
@@ -65,7 +67,7 @@ ALWAYS = ("Cohort", "Methods", "Limits", "Versions and checksums")
 def checklist(record: Mapping[str, Any], sections: Collection[str]) -> list[Item]:
     """Every item; one that this run does not cover has no `where`."""
     present = {*sections, *ALWAYS} | ({"Verdict"} if "Added value" in sections else set())
-    skipped = BY_SITE if record["cohort"]["sites"] < 2 else ()
+    skipped = BY_SITE if most(record, "sites") < 2 else ()
     return [
         item if item.where in present and item.number not in skipped else Item(*item[:2])
         for item in ITEMS

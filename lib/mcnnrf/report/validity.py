@@ -1,32 +1,44 @@
-"""Figures for the added value of EEG and for the validity checks."""
+"""Figures for the answers and for the validity checks."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mcnnrf.evaluation import clinical
-from mcnnrf.evaluation.comparison import Gain
-from mcnnrf.evaluation.permutation import PermutationTest
+from mcnnrf.analyses import clinical
+from mcnnrf.analyses.answer import Answer
+from mcnnrf.analyses.permutation import PermutationTest
 from mcnnrf.report.style import GREY, colour, panels
 
 
-def added_value(gain: Gain, smallest_useful_gain: float, model: str) -> Figure:
-    figure, (ax,) = panels(1, 6.4, 1.9)
-    ax.axvline(0, color="black", linewidth=0.8, label="No gain")
-    ax.axvline(smallest_useful_gain, color=GREY, linestyle="--", label="Smallest useful gain")
-    ax.plot([gain.ci_low, gain.ci_high], [0, 0], color=colour(model), linewidth=2.5)
-    ax.plot(gain.gain, 0, "o", color=colour(model), markersize=8, label="Gain, with 95% interval")
-    ax.set(yticks=[], xlabel="Gain in AUC from adding EEG")
-    ax.spines["left"].set_visible(False)
+def added_value(answers: Sequence[Answer]) -> Figure:
+    """Each question's gain with its interval, beside the bar that it is judged by."""
+    figure, (ax,) = panels(1, 7, 1.5 + 0.5 * len(answers))
+    ax.axvline(0, color="black", linewidth=0.8, label="No change")
+    several_outcomes, labels, bars = len({one.outcome for one in answers}) > 1, [], set()
+    for place, answer in enumerate(answers):
+        asked, tint = answer.asked, colour(answer.asked.headline[0])
+        bar, style, name = asked.analysis.smallest_useful_gain, "--", "Smallest useful gain"
+        if asked.margin is not None:
+            bar, style, name = -asked.margin, ":", "Margin of a replacement"
+        label = None if name in bars else name
+        ax.plot([bar, bar], [place - 0.4, place + 0.4], style, color=GREY, label=label)
+        bars.add(name)
+        ax.plot([answer.ci_low, answer.ci_high], [place, place], color=tint, linewidth=2.5)
+        ax.plot(answer.gain, place, "o", color=tint, markersize=8)
+        text = f"{answer.outcome}: {answer.question}" if several_outcomes else answer.question
+        labels.append(textwrap.fill(text, 36, max_lines=3, placeholder="…"))
+    ax.set_yticks(range(len(answers)), labels)
+    metric = answers[0].asked.outcome.metric_title
+    ax.set(xlabel=f"Change in {metric}, with 95% interval", ylim=(len(answers) - 0.5, -0.5))
     ax.margins(x=0.15)
     figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 
-def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float) -> Figure:
+def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float, group: str) -> Figure:
     figure, (calibrated, decided) = panels(2, 4.0, 3.7)
     for model, rows in predictions.groupby("model", sort=False):
         curve, tint = clinical.calibration(rows), colour(str(model))
@@ -35,7 +47,7 @@ def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float) -> F
         benefit = clinical.decision_curve(rows, prevalence)
         decided.plot(benefit, color=tint, label=model)
     calibrated.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
-    calibrated.set(xlabel="Predicted probability", ylabel="Observed share of patients")
+    calibrated.set(xlabel="Predicted probability", ylabel=f"Observed share of {group}")
     calibrated.set(title="Calibration, groups weighted equally", ylim=(0, 1.15))
     calibrated.legend(loc="upper left")
     everyone = clinical.decision_curve(predictions.assign(probability=1.0), prevalence)
@@ -74,7 +86,7 @@ def robustness(aucs: pd.DataFrame, conditions: Mapping[str, object]) -> Figure:
         levels = {
             n: getattr(c, "level", 0) for n, c in conditions.items() if type(c).__name__ == kind
         }
-        table = aucs.assign(level=aucs["condition"].map({"As recorded": 0} | levels))
+        table = aucs.assign(level=aucs["condition"].map({"": 0} | levels))
         _lines_with_intervals(ax, table.dropna(subset="level"), "level")
         ax.set(xlabel=label)
         ax.label_outer()
@@ -82,11 +94,11 @@ def robustness(aucs: pd.DataFrame, conditions: Mapping[str, object]) -> Figure:
     return figure
 
 
-def permutations(test: PermutationTest) -> Figure:
+def permutations(test: PermutationTest, model: str) -> Figure:
     figure, (ax,) = panels(1, 5, 3.0)
     ax.hist(test.null, bins=24, color="#BBBBBB", label="Shuffled diagnoses")
-    ax.axvline(test.observed, color=colour("Stack"), linewidth=2, label="Real diagnoses")
-    ax.set(xlabel="Cross-validated AUC of Stack", ylabel="Permutations")
+    ax.axvline(test.observed, color=colour(model), linewidth=2, label="Real diagnoses")
+    ax.set(xlabel=textwrap.fill(f"Cross-validated AUC of {model}", 60), ylabel="Permutations")
     figure.legend(loc="outside upper center", ncols=2)
     return figure
 

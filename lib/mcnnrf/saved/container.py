@@ -1,20 +1,20 @@
-"""The bytes of a model file: a version, a checksum, one line of JSON, and raw arrays."""
+"""A model file: safetensors, with the format, a checksum and a description in its metadata."""
 
 import hashlib
 import json
-import math
-import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
 from mcnnrf.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000
-TYPES = {"bool": "?", "int64": "<i8", "float32": "<f4", "float64": "<f8"}
-OPENING = re.compile(rb"mcnnrf model, format (\d{1,9})\r?\n")
+KEY = "mcnnrf"  # one key, because safetensors writes several in no fixed order
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -23,39 +23,39 @@ def damaged(cause: str) -> InputError:
     return InputError(f"The model is damaged or was edited: {cause}. Get a fresh copy.")
 
 
+def checksum(description: Any, arrays: Arrays) -> str:
+    listed = [[name, arrays[name].dtype.name, arrays[name].shape] for name in sorted(arrays)]
+    hashed = hashlib.sha256(json.dumps([description, listed]).encode())
+    for name in sorted(arrays):
+        hashed.update(arrays[name].tobytes())
+    return hashed.hexdigest()
+
+
 def pack(description: Any, arrays: Arrays) -> bytes:
-    listed = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
-    header = json.dumps({"description": description, "arrays": listed}, allow_nan=False)
-    numbers = (array.astype(TYPES[array.dtype.name]).tobytes() for array in arrays.values())
-    body = b"".join([header.encode(), b"\n", *numbers])
-    return f"mcnnrf model, format {FORMAT}\n{hashlib.sha256(body).hexdigest()}\n".encode() + body
+    about = {"format": FORMAT, "sha256": checksum(description, arrays), "description": description}
+    # safetensors copies memory as it lies, whatever the array's strides.
+    row_major = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    return save(row_major, {KEY: json.dumps(about, allow_nan=False)})
 
 
-def unpack(data: bytes) -> tuple[Any, Arrays]:
-    """The arrays are views of the file's bytes, so no stated size can claim more memory."""
-    if not (opening := OPENING.match(data)):
-        raise InputError("This is not an mcnnrf model, or its beginning is damaged.")
-    if (version := int(opening[1])) > FORMAT:
+def unpack(path: Path) -> tuple[Any, Arrays]:
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads(file.metadata()[KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = int(about["format"])
+    except (SafetensorError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise InputError(
+            "This is not an mcnnrf model, or it is damaged, as when a copy is cut short."
+        ) from None
+    if version > FORMAT:
         raise InputError(
             f"The model has format {version}, which is newer than this mcnnrf can open "
             f"({FORMAT}). Upgrade mcnnrf."
         )
-    checksum, _, body = data[opening.end() :].partition(b"\n")
-    if version < 1 or checksum != hashlib.sha256(body).hexdigest().encode():
-        raise damaged("it does not match its checksum, as when a copy is cut short")
-    line, _, numbers = body.partition(b"\n")
-    try:
-        header, arrays, start = json.loads(line), {}, 0
-        for name, (kind, shape) in header["arrays"].items():
-            if not all(type(length) is int and length >= 0 for length in shape):
-                raise ValueError
-            array = np.frombuffer(numbers, TYPES[kind], math.prod(shape), start)
-            arrays[name], start = array.reshape(shape), start + array.nbytes
-        if start != len(numbers):
-            raise ValueError
-        return header["description"], arrays
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        raise damaged("its list of arrays does not fit its contents") from None
+    if version < FORMAT or about.get("sha256") != checksum(about.get("description"), arrays):
+        raise damaged("it does not match its checksum")
+    return about["description"], arrays
 
 
 def take(arrays: Arrays, name: str, kind: str, *shape: int | None) -> np.ndarray:

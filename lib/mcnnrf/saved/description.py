@@ -1,10 +1,11 @@
-"""What a model file says in words. These names are format 1: add to them only in a new format."""
+"""What a model file says in words. Add to these names only in a new format."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
-Block = Literal["eeg", "mri", "covariate"]
+from mcnnrf.study import MAX_MODALITIES
+
 Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]  # safe to print in a terminal
 
 
@@ -25,6 +26,7 @@ class Reading(Part):
 class Table(Reading):
     """How one modality's table becomes features."""
 
+    title: Line
     features: list[str] = Field(min_length=1)
     families: list[str]
     exclude: list[str] = []
@@ -64,9 +66,9 @@ class Description(Part):
     caveat: Line
     credit: Line
     group_names: tuple[Line, Line]
-    """Controls, then patients; `trained_on` counts their records."""
+    """The negative group, then the positive one; `trained_on` counts their records."""
     trained_on: tuple[int, int]
-    tables: dict[Block, Table] = Field(min_length=1)
+    tables: dict[Line, Table] = Field(min_length=1, max_length=MAX_MODALITIES + 1)
     """Their features, in this order, are the model's inputs."""
     participants: Participants
     network: Layout | None

@@ -1,4 +1,4 @@
-"""From a fitted estimator to the named arrays of format 1, leaving the training rows behind."""
+"""From a fitted estimator to the named arrays of a model file, leaving the training rows behind."""
 
 from typing import Any, NamedTuple
 
@@ -8,17 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from mcnnrf import files
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.names import examples
 from mcnnrf.cohort.participants import levels_of
 from mcnnrf.errors import InputError
 from mcnnrf.models import MCNN, Stack
-from mcnnrf.models.columns import BLOCKS
-from mcnnrf.models.families import find_families
-from mcnnrf.models.scaling import CLIP, fit_scaling
+from mcnnrf.models.feature_families import find_families
+from mcnnrf.models.scaling import fit_scaling
 from mcnnrf.prepare.low_rank import fit_loadings
-from mcnnrf.report.text import one_line
 from mcnnrf.saved.description import Description, Layout, Participants, Table
-from mcnnrf.saved.model import SavedModel, make_form
+from mcnnrf.saved.model import SavedModel
+from mcnnrf.saved.stack import arrays_of
+from mcnnrf.study import COVARIATE
+from mcnnrf.tables.names import examples, one_line
 
 FEWEST = 3  # a mean and a spread of fewer values would give those values away
 
@@ -34,11 +34,6 @@ class Learned(NamedTuple):
     @property
     def names(self) -> list[str]:
         return [name for own in self.features.values() for name in own]
-
-    @property
-    def form(self) -> Any:
-        counts = {modality: len(own) for modality, own in self.features.items()}
-        return make_form(counts, self.arrays, self.layout)
 
 
 def layout_of(model: Any) -> Layout | None:
@@ -73,21 +68,9 @@ def learned(model: Any) -> Learned:
 
 
 def _of_stack(model: Stack) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    weights = model.weights_
-    blocks = {name: np.flatnonzero(weights.block == at) for at, name in enumerate(BLOCKS)}
-    used, gain = np.concatenate(list(blocks.values())), 1 / weights.scale
-    components = len(weights.cross) if weights.cross.any() else 0
-    return {name: at for name, at in blocks.items() if len(at)}, {
-        "stack/logged": weights.logged[used],
-        "stack/centre": np.where(gain > 0, weights.centre, 0)[used],
-        "stack/gain": gain[used],
-        "stack/cap": np.array(float(CLIP)),
-        "stack/weight": weights.coef[used],
-        "stack/factors": weights.factors[used, :components],
-        "stack/cross": weights.cross[:components, :components],
-        "stack/mix": weights.mix,
-        "stack/intercept": weights.intercept,
-    }
+    members = model.weights_.members.T
+    blocks = {name: np.flatnonzero(at) for name, at in zip(model.modalities_, members, strict=True)}
+    return blocks, arrays_of(model.weights_, np.concatenate(list(blocks.values())))
 
 
 def _of_network(model: MCNN) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -118,20 +101,30 @@ def usual_scale(X: np.ndarray) -> dict[str, np.ndarray]:
     sizes = np.log(np.abs(np.where(X == 0, np.nan, X)))
     enough = (~np.isnan(sizes)).sum(axis=0) >= FEWEST
     sizes[:, ~enough] = 0
-    judged = enough & np.isfinite(values.scale)
+    judged = enough & (values.gain > 0)
     return {
         "scale/logged": values.logged & judged,
         "scale/centre": np.where(judged, values.centre, 0),
-        "scale/spread": np.where(judged, values.scale, 0),
+        "scale/spread": np.divide(1, values.gain, out=np.zeros(len(judged)), where=judged),
         "scale/size": np.where(judged, np.nanmean(sizes, axis=0), 0),
         "scale/size_spread": np.where(judged, np.nanstd(sizes, axis=0), 0),
     }
 
 
 def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
-    """The saveable form of a Stack or paper model that was fitted on `cohort`."""
+    """The saveable form of a fitted model.
+
+    Parameters
+    ----------
+    model : Stack or MCNN
+        Fitted on `cohort.features`.
+    cohort : Cohort
+        Its recipe, group names and caveat go into the file.
+    name : str, optional
+        What `predict` calls the model.
+    """
     found = learned(model)
-    trained = cohort.paired if found.layout else cohort
+    trained = cohort.complete if found.layout else cohort
     counts = trained.features[found.names].count()
     if len(rare := counts.index[counts.between(1, FEWEST - 1)]):
         raise InputError(
@@ -143,7 +136,7 @@ def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
 
 def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
     """Add the cohort's recipe, caveat and usual scale to what was learned from it."""
-    trained = cohort.paired if found.layout else cohort
+    trained = cohort.complete if found.layout else cohort
 
     def stored(kind: Any, section: str, **more: Any) -> Any:
         recipe = cohort.recipe.get(section, {})
@@ -152,8 +145,9 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
     tables = {}
     for modality, names in found.features.items():
         bare = [name.removeprefix(f"{modality}:") for name in names]
-        tables[modality] = stored(Table, modality, features=bare, families=find_families(names))
-    levels = levels_of(cohort.covariates) if "covariate" in tables else {}
+        title, families = one_line(cohort.titles.get(modality, "covariates")), find_families(names)
+        tables[modality] = stored(Table, modality, title=title, features=bare, families=families)
+    levels = levels_of(cohort.covariates) if COVARIATE in tables else {}
     description = Description(
         name=one_line(name),
         mcnnrf=files.versions(["mcnnrf"]).get("mcnnrf", ""),
@@ -161,7 +155,7 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         credit=one_line(cohort.credit),
         group_names=(one_line(cohort.group_names[0]), one_line(cohort.group_names[1])),
         trained_on=(int((trained.labels == 0).sum()), int(trained.labels.sum())),
-        tables=tables,  # type: ignore[arg-type]
+        tables=tables,
         participants=stored(Participants, "participants", covariates=levels),
         network=found.layout,
     )

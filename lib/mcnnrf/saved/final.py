@@ -1,56 +1,60 @@
-"""The study's final model, fitted on everyone."""
+"""A final model, fitted on everyone."""
 
 import base64
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from safetensors import numpy as safetensors
 
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.names import suggestion
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.fold import fit_model, rows_of, seeded
+from mcnnrf.evaluation.fold import rows_of, seeded
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import seed_from
-from mcnnrf.models import PAPER_MODELS, Stack, paper_model
-from mcnnrf.saved.container import pack, unpack
-from mcnnrf.saved.description import Layout
+from mcnnrf.models import PAPER_MODELS, paper_models
 from mcnnrf.saved.export import FEWEST, Learned, described, layout_of, learned
 from mcnnrf.saved.model import SavedModel
-from mcnnrf.settings import Evaluation
 from mcnnrf.study import Study
+from mcnnrf.tables.names import suggestion
+
+STACK = "Stack"
 
 
-def final_model(study: Study) -> Any:
-    """The unfitted model that the study names. Cheap, so a run can call it before it starts."""
-    name, names = study.final_model.name, ["Stack", *PAPER_MODELS]
+def check_final_model(study: Study, cohort: Cohort) -> None:
+    """That `[final_model]` names a model which this cohort can fit and a file can hold."""
+    name, networks = study.final_model.name, paper_models(cohort.titles)
+    names = [STACK, *networks]
     if name not in names:
+        cause = " The study lacks a modality that it needs." if name in PAPER_MODELS else ""
         raise InputError(
-            f"`name` in [final_model] is {name!r}.{suggestion(name, names)} "
+            f"`name` in [final_model] is {name!r}.{cause or suggestion(name, names)} "
             f"It must be one of {', '.join(names)}."
         )
-    if name == "Stack":
-        return Stack()
-    return paper_model(name, **study.selection.model_dump(), **study.network.model_dump())
+    if name in networks:
+        layout_of(networks[name])
 
 
-def fit_final(runner: Runner, name: str, model: Any, settings: Evaluation) -> SavedModel:
-    """Fit on everyone, through the cache; a network's grid is first searched on inner folds."""
-    layout_of(model)
-    splitter, seed = runner.splitter, seed_from(settings.seed, 8)
+def fit_final(
+    runner: Runner, name: str, model: Any, grid: Mapping[str, list] | None = None
+) -> SavedModel:
+    """Fit on everyone, through the cache; a `grid` is first searched on inner folds."""
+    layout = layout_of(model)
+    splitter, seed = runner.splitter, seed_from(runner.settings.seed, 8)
     split = splitter.split(("final", 0, 0), splitter.everyone, np.empty(0, int), seed)
-    (chosen,) = runner.tune({name: model}, [split], settings.grid.model_dump(), settings.folds)
-    model = seeded(model, seed).set_params(**chosen.get(name, {}))
-    rows = splitter.everyone if isinstance(model, Stack) else split.train
-    (text,) = runner.compute(_fit, [(model, rows)], "Final model")
-    (features, layout), arrays = unpack(base64.b64decode(text))
-    found = Learned(features, layout and Layout(**layout), dict(arrays))
-    return described(found, runner.cohort, name)
+    (chosen,) = runner.tune({name: model}, [split], {name: grid or {}})
+    model = seeded(model, seed).set_params(**chosen[name])
+    rows = splitter.everyone if model.learns_from_partial_rows else split.train
+    ((features, text),) = runner.compute(_fit, [(model, rows)], "Final model")
+    arrays = safetensors.load(base64.b64decode(text))
+    return described(Learned(features, layout, arrays), runner.cohort, name)
 
 
-def _fit(cohort: Cohort, model: Any, rows: np.ndarray) -> str:
-    """What was learned, as text for the cache."""
+def _fit(cohort: Cohort, model: Any, rows: np.ndarray) -> tuple[dict[str, list[str]], str]:
+    """What was learned, as JSON for the cache."""
     X, y, groups = rows_of(cohort, rows)
     if (rare := X.count().between(1, FEWEST - 1)).any():
         X = X * np.where(rare, np.nan, 1)
-    features, layout, arrays = learned(fit_model(model, X, y, groups))
-    return base64.b64encode(pack([features, layout and layout.model_dump()], arrays)).decode()
+    found = learned(model.fit(X, y, groups))
+    arrays = {name: np.asarray(array, order="C") for name, array in found.arrays.items()}
+    return found.features, base64.b64encode(safetensors.save(arrays)).decode()

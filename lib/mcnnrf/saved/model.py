@@ -8,37 +8,25 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from mcnnrf.cohort.ids import check_ids_meet
-from mcnnrf.cohort.names import counted, examples, matching
 from mcnnrf.errors import InputError
 from mcnnrf.files import replacing
-from mcnnrf.saved import people
+from mcnnrf.models.stack.weights import Weights
+from mcnnrf.saved import format1, people
 from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, unpack
-from mcnnrf.saved.description import Description, Layout
-from mcnnrf.saved.linear import LinearForm
+from mcnnrf.saved.description import Description
 from mcnnrf.saved.people import Source
 from mcnnrf.saved.scale import Scale
+from mcnnrf.saved.stack import read_weights
+from mcnnrf.study import COVARIATE
+from mcnnrf.tables.ids import check_ids_meet
+from mcnnrf.tables.names import examples, folded, in_words, matching, one_line, suggestion
 
 if TYPE_CHECKING:
     from mcnnrf.saved.network import NetworkForm
 
 FILE = "model.mcnnrf"
-TITLES = {"eeg": "EEG", "mri": "MRI", "covariate": "covariates"}
 TOP_FEATURES = 3
 CELLS = 500_000  # worked on at a time, so that memory does not grow with the number of people
-
-
-def make_form(
-    counts: Mapping[str, int], arrays: Arrays, layout: Layout | None
-) -> "LinearForm | NetworkForm":
-    """The arithmetic of a model whose inputs are so many features of each modality, in turn."""
-    ends = dict(zip(counts, np.cumsum(list(counts.values())).tolist(), strict=True))
-    columns = {name: slice(end - counts[name], end) for name, end in ends.items()}
-    if layout is None:
-        return LinearForm(columns, arrays)
-    from mcnnrf.saved.network import NetworkForm
-
-    return NetworkForm(columns, arrays, layout)
 
 
 class SavedModel:
@@ -46,21 +34,34 @@ class SavedModel:
 
     def __init__(self, description: Description, arrays: Arrays) -> None:
         self.description, self.arrays, tables = description, arrays, description.tables
-        self.features = [f"{m}:{name}" for m in tables for name in tables[m].features]
-        counts: dict[str, int] = {name: len(table.features) for name, table in tables.items()}
-        self.form = make_form(counts, arrays, description.network)
+        self.titles = {name: table.title for name, table in tables.items()}
+        self.features: list[str] = []
+        self.columns: dict[str, slice] = {}
+        for name, table in tables.items():
+            start = len(self.features)
+            self.features += [f"{name}:{feature}" for feature in table.features]
+            self.columns[name] = slice(start, len(self.features))
+        self.form: Weights | NetworkForm
+        if description.network is None:
+            self.form = read_weights(self.columns, arrays)
+        else:
+            from mcnnrf.saved import network
+
+            self.form = network.NetworkForm(self.columns, arrays, description.network)
         families = [f"{m}:{family}" for m in tables for family in tables[m].families]
         self.scale = Scale(self.features, families, arrays)
 
     def __repr__(self) -> str:
         about = self.description
-        (controls, patients), (control, patient) = about.trained_on, about.group_names
-        return (
-            f"{about.name} on {' and '.join(TITLES[name] for name in about.tables)}, fitted to "
-            f"{patients:,} {patient} and {controls:,} {control} records"
-            + f" [{about.caveat}]"
-            * bool(about.caveat)
-        )
+        groups = zip(about.trained_on[::-1], about.group_names[::-1], strict=True)
+        records = " and ".join(f"{count:,} {name}" for count, name in groups)
+        text = f"{about.name} on {in_words(self.titles.values())}, fitted to {records} records"
+        return f"{text} [{about.caveat}]" if about.caveat else text
+
+    def with_caveat(self, sentence: str) -> "SavedModel":
+        """The same model, with one more sentence that goes wherever its predictions do."""
+        caveat = ". ".join(filter(None, [self.description.caveat.rstrip("."), one_line(sentence)]))
+        return SavedModel(self.description.model_copy(update={"caveat": caveat}), self.arrays)
 
     def save(self, folder: str | Path) -> Path:
         """Write `model.mcnnrf` in `folder`. An earlier one is replaced only by a whole new one."""
@@ -80,23 +81,37 @@ class SavedModel:
         self,
         eeg: Source | None = None,
         mri: Source | None = None,
-        covariates: str | Path | None = None,
+        covariates: Source | None = None,
         *,
+        tables: Mapping[str, Source] | None = None,
         accept: Sequence[str] = (),
         **reading: Any,
     ) -> pd.DataFrame:
         """A row per id; whoever cannot be scored has no probability, and a `note` says why.
 
-        `accept` names columns to score whatever their scale. `reading` may give `id`, `sheet`,
-        `encoding`, `decimal` and `strip_id`, as a study file does.
+        Parameters
+        ----------
+        eeg, mri, covariates : path, list of paths or DataFrame, optional
+            Tables as the study had them. Stack scores each person from whichever they have.
+        tables : dict, optional
+            The table of any modality by its name, as in `{"blood": "plasma.csv"}`.
+        accept : sequence of str
+            Patterns of the columns to score whatever their scale.
+        **reading
+            `id`, `sheet`, `encoding`, `decimal` and `strip_id`, as in a study file.
         """
-        ids, X = self._read({"eeg": eeg, "mri": mri, "covariate": covariates}, reading)
+        sources = {"eeg": eeg, "mri": mri, COVARIATE: covariates}
+        for name, source in (tables or {}).items():
+            if sources.get(block := self.block_named(name)) is not None:
+                raise InputError(f"The table of {self.titles[block]} is given twice.")
+            sources[block] = source
+        ids, X = self._read(sources, reading)
         step = max(CELLS // X.shape[1], 256)
         wrong = self._check_scale(X, step, [accept] if isinstance(accept, str) else accept)
-        known = {name: (~np.isnan(X[:, at])).sum(axis=1) for name, at in self.form.columns.items()}
+        known = {name: (~np.isnan(X[:, at])).sum(axis=1) for name, at in self.columns.items()}
         has = np.column_stack(list(known.values())) > 0
-        enough = has.all(axis=1) if self.form.needs_every_modality else has.any(axis=1)
-        titles = np.array([TITLES[name] for name in known])
+        enough = has.all(axis=1) if self.description.network else has.any(axis=1)
+        titles = np.array(list(self.titles.values()))
         notes = np.full(len(X), "", dtype=object)
         for row in np.flatnonzero(~enough):
             notes[row] = f"not scored: no {' or '.join(titles[~has[row]])}"
@@ -108,12 +123,12 @@ class SavedModel:
 
         parts = [self._score(X[rows[start : start + step]]) for start in range(0, len(rows), step)]
         probability = np.concatenate([part[0] for part in parts])
-        cells = has[rows] @ [at.stop - at.start for at in self.form.columns.values()]
-        control, patient = self.description.group_names
+        cells = has[rows] @ [at.stop - at.start for at in self.columns.values()]
+        negative, positive = self.description.group_names
         table = pd.DataFrame(
             {
                 "probability": probability,
-                "predicted_group": np.where(probability >= 0.5, patient, control),
+                "predicted_group": np.where(probability >= 0.5, positive, negative),
                 "modalities": ["+".join(titles[own]) for own in has[rows]],
                 "imputed_share": (1 - np.sum(list(known.values()), axis=0)[rows] / cells).round(4),
                 "top_features": [text for part in parts for text in part[1]],
@@ -124,31 +139,37 @@ class SavedModel:
         caveat = self.description.caveat
         return table.assign(trained_on=caveat) if caveat else table
 
+    def block_named(self, name: str) -> str:
+        """One of the model's tables, by its name or title in any letter case."""
+        spellings = {folded(word): n for n, title in self.titles.items() for word in (title, n)}
+        if folded(name) not in spellings:
+            raise InputError(
+                f"The model has no table named {name!r}.{suggestion(name, self.titles)} "
+                f"Its tables are {examples(self.titles, 10)}."
+            )
+        return spellings[folded(name)]
+
     def _read(self, sources: Mapping[str, Any], reading: Mapping) -> tuple[pd.Index, np.ndarray]:
         about = self.description
-        given = [name for name in about.tables if sources[name] is not None]
-        if not given or (self.form.needs_every_modality and len(given) < len(about.tables)):
-            joint = " and " if self.form.needs_every_modality else " or "
-            raise InputError(
-                f"{about.name} needs a table of {joint.join(TITLES[n] for n in about.tables)}."
-                + " Stack takes either modality alone." * bool(given)
-            )
+        given = [name for name in about.tables if sources.get(name) is not None]
+        if not given or (about.network and len(given) < len(about.tables)):
+            needed = in_words(self.titles.values(), "and" if about.network else "or")
+            advice = " Stack takes either modality alone." if given else ""
+            raise InputError(f"{about.name} needs a table of {needed}.{advice}")
         tables: dict[str, pd.DataFrame] = {}
         for name in given:
-            if name == "covariate":
-                from mcnnrf.cohort.participants import read_covariates
-
-                coded = read_covariates(sources[name], _recipe(about.participants, reading))
-                tables[name] = coded.reindex(columns=about.tables[name].features)
+            if name == COVARIATE:
+                recipe = _recipe(about.participants, reading)
+                tables[name] = people.read_covariates(sources[name], recipe, about.tables[name])
             else:
                 recipe = _recipe(about.tables[name], reading)
                 tables[name] = people.read_features(name, sources[name], recipe)
-        ids = people.everyone(tables)
+        ids = people.everyone({self.titles[name]: table for name, table in tables.items()})
         if not len(ids):
             raise InputError("The tables have no rows.")
         X = np.full((len(ids), len(self.features)), np.nan)
         for block, table in tables.items():
-            X[ids.get_indexer(table.index), self.form.columns[block]] = table.to_numpy()
+            X[ids.get_indexer(table.index), self.columns[block]] = table.to_numpy()
         return ids, X
 
     def _check_scale(self, X: np.ndarray, step: int, accept: Sequence[str]) -> np.ndarray:
@@ -171,8 +192,8 @@ class SavedModel:
     ) -> pd.DataFrame:
         """The six metrics with 95% intervals, over those who have a probability and a label.
 
-        `labels` is a participants table, or a Series by id of diagnoses or of 1 for a patient and
-        0 for a control. `reading` may also give `label`, `positive` and `negative`.
+        `labels` is a participants table, or a Series by id of diagnoses or of 1 for the positive
+        group and 0 for the negative. `reading` may also give `label`, `positive` and `negative`.
         """
         from mcnnrf.evaluation.metrics import summarise
 
@@ -181,9 +202,10 @@ class SavedModel:
         rows = outcomes.join(predictions["probability"], how="inner").dropna().sort_index()
         controls, patients = (int((rows["label"] == side).sum()) for side in (0, 1))
         if min(controls, patients) < 2:
+            negative, positive = self.description.group_names
             raise InputError(
                 "Validation needs at least 2 scored people in each group; the labels give "
-                f"{counted(patients, 'patient')} and {counted(controls, 'control')}. Check the "
+                f"{patients:,} {positive} and {controls:,} {negative}. Check the "
                 "diagnoses, or leave the labels out."
             )
         rows = rows.assign(model=self.description.name, protocol="external", repeat=0, fold=0)
@@ -202,6 +224,9 @@ def model_file(path: str | Path) -> Path:
     for candidate in (Path(path), Path(path) / FILE, Path(path) / "model" / FILE):
         if candidate.is_file():
             return candidate
+    others = sorted([*Path(path).glob("*.mcnnrf"), *Path(path).glob("model/*.mcnnrf")])
+    if others:
+        raise InputError(f"{path} has no {FILE}. Name one of {examples(p.name for p in others)}.")
     raise InputError(f"There is no model at {path}. Give a run's `model` folder or its {FILE}.")
 
 
@@ -211,7 +236,8 @@ def load_model(path: str | Path) -> SavedModel:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise InputError(f"This is not an mcnnrf model: none is over {MAX_BYTES / 1e6:g} MB.")
-        description, arrays = unpack(file.read_bytes())
+        data = file.read_bytes()
+        description, arrays = format1.unpack(data) if format1.OPENING.match(data) else unpack(file)
         try:
             return SavedModel(Description.model_validate(description), arrays)
         except ValidationError as error:

@@ -1,19 +1,16 @@
-"""One of the paper's models as format 1 stores it."""
+"""One of the paper's models as a model file stores it."""
 
 from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
 
 from mcnnrf.architecture import Architecture, Trained
+from mcnnrf.models.network_classifier import Classifier
 from mcnnrf.prepare.forest import Nodes
 from mcnnrf.prepare.low_rank import MOST_FACTORS, LowRank
 from mcnnrf.saved.container import Arrays, damaged, take
 from mcnnrf.saved.description import Layout
-
-ROWS = 4096  # at a time through the network and the forest
-SUREST = 0.995  # a unanimous forest would have infinite log-odds
 
 
 class Preparation:
@@ -59,8 +56,6 @@ def read_forest(arrays: Arrays) -> Nodes:
 
 
 class NetworkForm:
-    needs_every_modality = True
-
     def __init__(self, columns: Mapping[str, slice], arrays: Arrays, layout: Layout) -> None:
         self.columns, self.arrays, self.layout = columns, arrays, layout
         if tuple(columns) not in ([("eeg", "mri")] if layout.fusion else [("eeg",), ("mri",)]):
@@ -102,41 +97,13 @@ class NetworkForm:
         pairs = zip(self.preparations, self.columns.values(), strict=True)
         return np.stack([preparation.transform(X[:, at]) for preparation, at in pairs], axis=1)
 
-    def _classify(self, x: np.ndarray) -> np.ndarray:
-        from mcnnrf.networks.train import apply
-
-        found = []
-        for start in range(0, len(x), ROWS):
-            outputs = apply(self.network, x[start : start + ROWS])
-            if self.forest is None:
-                found.append(expit(outputs["logit"].astype(float)))
-            elif self.forest.feature.max() >= outputs["hidden"].shape[1]:
-                raise damaged("its forest does not fit its network")
-            else:
-                found.append(self.forest.vote(outputs["hidden"]))
-        return np.concatenate(found)
-
     def probability(self, X: np.ndarray) -> np.ndarray:
-        return self._classify(self.prepared(X))
+        return Classifier(self.network, self.forest).probability(self.prepared(X))
 
     def explain(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each person's probability, and the log-odds they would lose were a feature average."""
-        surest = 1 - 1e-12 if self.forest is None else SUREST
-
-        def log_odds(probability: np.ndarray) -> np.ndarray:
-            return logit(probability.clip(1 - surest, surest))
-
-        x, shares = self.prepared(X), np.zeros(X.shape)
-        probability = self._classify(x)
+        x, classifier = self.prepared(X), Classifier(self.network, self.forest)
         average = self.prepared(np.full((1, X.shape[1]), np.nan))[0]
-        together = max(ROWS // len(x), 1)  # features that are tried in one pass
-        for side, at in enumerate(self.columns.values()):
-            selected = self.preparations[side].selected
-            for start in range(0, len(selected), together):
-                places = np.arange(len(selected))[start : start + together]
-                changed = np.repeat(x[None], len(places), axis=0)
-                changed[places - start, :, side, places] = average[side, places, None]
-                without = self._classify(np.concatenate(changed)).reshape(len(places), -1)
-                lost = log_odds(probability) - log_odds(without)
-                shares[:, at.start + selected[places]] = lost.T
-        return probability, np.where(np.isnan(X), 0, shares)
+        pairs = zip(self.preparations, self.columns.values(), strict=True)
+        columns = [at.start + preparation.selected for preparation, at in pairs]
+        return classifier.probability(x), classifier.shares(x, average, columns, np.isnan(X))

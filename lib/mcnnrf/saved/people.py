@@ -6,10 +6,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from mcnnrf.cohort.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
-from mcnnrf.cohort.modality import transform
-from mcnnrf.cohort.names import examples, matching, name_key
+from mcnnrf.cohort.recipe import transform
 from mcnnrf.errors import InputError
+from mcnnrf.saved.description import Table
+from mcnnrf.study import COVARIATE
+from mcnnrf.tables.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
+from mcnnrf.tables.names import examples, matching, name_key
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 """A file, several files, or a DataFrame with the ids in a column or as its index."""
@@ -18,7 +20,7 @@ Recipe = Mapping[str, Any]
 
 def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        table, where = by_id(source, recipe), f"The {modality.upper()} table"
+        table, where = by_id(source, recipe), f"The table of {recipe['title']}"
     else:
         paths = [source] if isinstance(source, str | Path) else source
         table, where = read_files(paths, recipe), ", ".join(map(str, paths))
@@ -28,12 +30,33 @@ def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame
     return transform(table, recipe, where)
 
 
+def read_covariates(source: Source, recipe: Recipe, coded: Table) -> pd.DataFrame:
+    """As the participants table has them; or already coded, as in `cohort.block("covariate")`."""
+    from mcnnrf.cohort import participants
+
+    levels = recipe["covariates"]
+    numeric = [name for name in levels if not levels[name]]
+    if isinstance(source, pd.DataFrame):
+        if all(f"{COVARIATE}:{name}" in source for name in coded.features):
+            return read_features(COVARIATE, source, coded.model_dump() | {"id": recipe["id"]})
+        table, where = by_id(source, recipe), "The table of covariates"
+        if absent := [name for name in levels if name not in table]:
+            raise InputError(f"{where} lacks {examples(absent)}. A column may be empty.")
+    else:
+        paths = [source] if isinstance(source, str | Path) else source
+        table = read_files(paths, recipe, list(levels), numeric=numeric)
+        where = ", ".join(map(str, paths))
+    given = {n: table[n] if n in numeric else participants.known(table, n, recipe) for n in levels}
+    found = participants.code_covariates(pd.DataFrame(given), levels, where)
+    return found.reindex(columns=coded.features)
+
+
 def by_id(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
     """A DataFrame as `read_files` gives a file: ids as text, floats, and no missing-value codes."""
     table = table.rename(columns=str)
     ids = [name for name in table if name_key(name) == name_key(recipe["id"] or DEFAULT_ID)]
     if not ids and table.index.name is None and pd.api.types.is_integer_dtype(table.index):
-        raise InputError(  # row numbers would join one person's EEG to another's MRI
+        raise InputError(  # row numbers would join one person's row to another's
             f"The table has no column {recipe['id'] or DEFAULT_ID!r}. Make the ids its index, or "
             'name their column, as in id="subject".'
         )
@@ -57,7 +80,7 @@ def everyone(tables: Mapping[str, pd.DataFrame]) -> pd.Index:
     (first, table), *others = tables.items()
     ids = table.index
     for name, other in others:
-        check_ids_meet(ids, other.index, f"the {first.upper()} table", f"the {name.upper()} table")
+        check_ids_meet(ids, other.index, f"the table of {first}", f"that of {name}")
         ids = ids.append(other.index.difference(ids, sort=False))
     return ids.rename(table.index.name or DEFAULT_ID)
 
@@ -71,8 +94,8 @@ def read_outcomes(source: str | Path | pd.Series, recipe: Recipe) -> pd.DataFram
         if pd.api.types.is_numeric_dtype(source) and source.dropna().isin([0, 1]).all():
             if "0" in recipe["positive"] or "1" in recipe["negative"]:
                 raise InputError(
-                    "In the study's own codes, 1 is not a patient, so these labels can be read "
-                    "both ways. Give them as text, in the study's codes."
+                    "In the study's own codes, 1 is not the positive group, so these labels can "
+                    "be read both ways. Give them as text, in the study's codes."
                 )
             labels = table[recipe["label"]].dropna()
         else:

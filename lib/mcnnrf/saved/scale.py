@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcnnrf.cohort.names import counted, examples
 from mcnnrf.errors import InputError
 from mcnnrf.saved.container import Arrays, take
+from mcnnrf.tables.names import counted, examples
 
 # The grades of a cell; 0 is ordinary or missing. A value that passes near zero looks RESCALED.
 UNUSUAL, RESCALED, FAR, ABSURD = 1, 2, 3, 4

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from mcnnrf.cohort.eeg.spans import Span
-from mcnnrf.cohort.tables import read_table
 from mcnnrf.errors import InputError
+from mcnnrf.tables.reading import read_table
 
 _ALIASES = {"file": ("filename", "file name"), "participant_id": ("id", "participant", "subject")}
 _EDGES = {"start": "start", "onset": "start", "stop": "stop", "end": "stop"}

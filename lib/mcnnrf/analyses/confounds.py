@@ -1,0 +1,126 @@
+"""Is it the disease that the model recognises, or age, sex and site?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.describe import auc_standard_error
+from mcnnrf.evaluation.metrics import fold_scores, interval, summarise
+from mcnnrf.evaluation.runner import Runner
+from mcnnrf.evaluation.splits import Splitter, seed_from
+from mcnnrf.models import Stack
+from mcnnrf.outcomes.auc import auc
+from mcnnrf.outcomes.outcome import outcome_of
+from mcnnrf.study import COVARIATE
+
+SITE = f"{COVARIATE}:site="
+SITE_DECIDES = 0.9  # the AUC of site alone from which disease and site cannot be told apart
+FEWEST = 5  # of each group, for an AUC worth reporting
+
+
+def has_sites(cohort: Cohort) -> bool:
+    return cohort.site is not None and cohort.site[cohort.is_complete].nunique() > 1
+
+
+def with_site(cohort: Cohort) -> Cohort:
+    """The cohort with one more covariate column per site."""
+    if not has_sites(cohort):
+        return cohort
+    sites = pd.get_dummies(cohort.site, prefix=SITE, prefix_sep="", dtype=float)
+    return replace(cohort, features=pd.concat([cohort.features, sites], axis=1))
+
+
+def covariates_known(cohort: Cohort) -> np.ndarray:
+    return cohort.block(COVARIATE).notna().all(axis=1).to_numpy()
+
+
+def enough(cohort: Cohort, keep: np.ndarray, fewest: int = FEWEST) -> bool:
+    return Splitter(cohort).most_folds(keep) >= fewest
+
+
+def _predictions_from(runner: Runner, confounds: pd.DataFrame, repeats: int | None) -> pd.DataFrame:
+    alone = runner.on(replace(runner.cohort, features=confounds))
+    return alone.evaluate({"": Stack([COVARIATE])}, runner.splits(repeats=repeats)).predictions
+
+
+def confound_aucs(runner: Runner) -> pd.DataFrame:
+    """How well covariates, site and both predict the diagnosis, as `summarise` gives it."""
+    confounds = with_site(runner.cohort).block(COVARIATE)
+    is_site = confounds.columns.str.startswith(SITE)
+    inputs = {"Covariates": confounds.loc[:, ~is_site], "Site": confounds.loc[:, is_site]}
+    inputs = {name: table for name, table in inputs.items() if table.size}
+    if len(inputs) == 2:
+        inputs["Covariates and site"] = confounds
+    found = (_predictions_from(runner, t, None).assign(model=name) for name, t in inputs.items())
+    return summarise(pd.concat(found)).query("metric == 'auc'")
+
+
+def site_score(runner: Runner, repeats: int | None = None) -> float | None:
+    if not has_sites(runner.cohort):
+        return None
+    sites = pd.get_dummies(runner.cohort.site, prefix=SITE, prefix_sep="", dtype=float)
+    predictions = _predictions_from(runner, sites, repeats)
+    return float(fold_scores(predictions, outcome_of(runner.cohort).score).mean(axis=None))
+
+
+def adjustable(cohort: Cohort) -> Cohort | None:
+    """The complete people whose confounds can be regressed out, with site among their covariates.
+
+    A site's effect is learned from its negative group. With too few of those, a small site is left
+    unadjusted, and one with many of the positive group is left out. So is anyone who lacks a
+    covariate.
+    """
+    cohort = cohort.complete
+    keep = covariates_known(cohort)
+    if cohort.site is not None and has_sites(cohort):
+        people = cohort.groups[keep].groupby([cohort.site, cohort.labels]).nunique()
+        many = people.unstack(fill_value=0).reindex(cohort.site.unique(), columns=[0, 1]) >= FEWEST
+        keep = keep & ~cohort.site.isin(many.index[many[1] & ~many[0]]).to_numpy()
+        cohort = with_site(cohort)
+        unadjusted = [f"{SITE}{name}" for name in many.index[~many[0]]]
+        cohort = replace(cohort, features=cohort.features.drop(columns=unadjusted))
+    return (
+        cohort.subset(keep) if cohort.has_covariates and enough(cohort, keep, 2 * FEWEST) else None
+    )
+
+
+def leave_one_site_out(runner: Runner, models: Mapping[str, Any]) -> pd.DataFrame:
+    """AUC at each site of models trained at the others; NaN where either side lacks a group."""
+    splitter, site, splits, sizes = runner.splitter, runner.cohort.site, [], {}
+    assert site is not None
+    for number, name in enumerate(sorted(site.dropna().unique())):
+        test = np.flatnonzero((site == name).to_numpy() & splitter.complete)
+        elsewhere = np.flatnonzero(((site != name) & site.notna()).to_numpy())
+        seed, sizes[str(name)] = seed_from(runner.settings.seed, 8, number), len(test)
+        split = splitter.split((str(name), 0, 0), elsewhere, test, seed)  # a protocol for each site
+        if min(splitter.most_folds(split.train), splitter.most_folds(test)) >= FEWEST:
+            splits.append(split)
+    rows = [(name, model, size) for name, size in sizes.items() for model in models]
+    table = pd.DataFrame(rows, columns=["protocol", "model", "people"])
+    if splits:
+        found = summarise(runner.evaluate(models, splits).predictions).query("metric == 'auc'")
+        table = table.merge(found, how="left")
+    table = table.rename(columns={"protocol": "site"})
+    return table.reindex(columns=["site", "model", "people", "value", "ci_low", "ci_high"])
+
+
+def by_subgroup(predictions: pd.DataFrame, subgroup: pd.Series) -> pd.DataFrame:
+    """AUC within each sex or site. Folds are too small for this, so each repeat is pooled."""
+    rows = []
+    for (name, model), own in predictions.groupby([predictions["person"].map(subgroup), "model"]):
+        controls, patients = (own["group"][own["label"] == side].nunique() for side in (0, 1))
+        found = (np.nan, np.nan, np.nan)
+        if min(controls, patients) >= FEWEST:
+            value = float(
+                np.mean([auc(r["label"], r["probability"]) for _, r in own.groupby("repeat")])
+            )
+            error = auc_standard_error(value, patients, controls)
+            people = patients + controls if error else min(patients, controls)
+            found = (value, *interval(value, error, people, stats.norm.ppf(0.975)))
+        rows.append((str(name), model, own["person"].nunique(), *found))
+    return pd.DataFrame(rows, columns=["subgroup", "model", "people", "value", "ci_low", "ci_high"])

@@ -1,0 +1,104 @@
+"""An answer's numbers and findings in words. Nothing is decided here."""
+
+from mcnnrf.analyses.questions import Question
+from mcnnrf.evaluation import comparison
+from mcnnrf.evaluation.comparison import Gain
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def gain_in_words(gain: Gain) -> str:
+    numbers = f"{gain.gain:+.3f} (95% interval {gain.ci_low:+.3f} to {gain.ci_high:+.3f})"
+    return numbers.replace("-", "−")
+
+
+def conclusion(question: Question, verdict: str) -> str:
+    subject, baseline = question.subject_text, question.baseline_text
+    adds, does = ("add", "do") if question.plural else ("adds", "does")
+    if question.margin is not None:
+        yes, no = f"can replace {baseline}", f"cannot replace {baseline}"
+    elif question.against_chance:
+        yes, no = f"{does} better than chance", f"{adds} nothing useful"
+    else:
+        yes, no = f"{adds} to {baseline}", f"{adds} nothing useful to {baseline}"
+    if verdict == comparison.CANNOT_TELL:
+        return f"This cohort cannot tell whether {subject} {yes} {question.outcome.purpose}."
+    found = yes if verdict in (comparison.ADDS, comparison.CAN_REPLACE) else no
+    return f"In this cohort, {subject} {found} {question.outcome.purpose}."
+
+
+def change(question: Question, baseline: float, value: float, gain: Gain, verdict: str) -> str:
+    useful, margin = question.analysis.smallest_useful_gain, question.margin
+    before = (
+        "by chance" if question.against_chance else f"with {question.name_of(question.baseline)}"
+    )
+    numbers = (
+        f"The {question.outcome.metric_title} is {baseline:.3f} {before} "
+        f"and {value:.3f} with "
+        f"{question.name_of(question.proposed)}: a change of {gain_in_words(gain)}."
+    )
+    if margin is not None:
+        if verdict == comparison.CANNOT_REPLACE:
+            return f"{numbers} That is a loss of more than the margin, {margin:g}."
+        ruled_out = "is ruled out" if gain.ci_low > -margin else "is not ruled out"
+        return f"{numbers} A loss of {margin:g}, the margin, {ruled_out}."
+    if verdict == comparison.NOTHING_USEFUL:
+        return f"{numbers} The smallest useful gain, {useful:g}, is ruled out."
+    if gain.ci_low <= 0:
+        return f"{numbers} Neither no gain nor a useful one ({useful:g}) is ruled out."
+    return numbers
+
+
+def chance(question: Question, value: float, passed: bool) -> str:
+    outcome, model = question.outcome, question.name_of(question.proposed)
+    score = f"its {outcome.metric_title} of {value:.3f}"
+    if passed:
+        return f"The model of {model} can {outcome.task}: {score} is better than chance."
+    return f"The model of {model} fails to {outcome.task}: {score} is within the reach of chance."
+
+
+def site_alone(question: Question, score: float, passed: bool) -> str:
+    found = f"Site alone has an {question.outcome.metric_title} of {score:.2f}"
+    if passed:
+        return f"{found}."
+    return (
+        f"{found}: it all but determines the diagnosis, so the accuracy cannot be credited to "
+        "disease, and neither can any gain."
+    )
+
+
+def own_worth(question: Question, gain: Gain) -> str:
+    rival = "the covariates alone" if question.covariates else "chance"
+    return (
+        f"A replacement must be useful by itself; over {rival}, the gain from "
+        f"{question.subject_text} is {gain_in_words(gain)}."
+    )
+
+
+def allowing(sites: bool, gaps: bool) -> str:
+    parts = {"with site as a covariate": sites, "in people whose covariates are all known": gaps}
+    return ", and ".join(words for words, applies in parts.items() if applies).capitalize()
+
+
+def strict(allowed: str, gain: Gain, worth: Gain | None, passed: bool) -> str:
+    found = f"{allowed}, the change is {gain_in_words(gain)}"
+    if worth:
+        found += f", and the gain over the covariates alone is {gain_in_words(worth)}"
+    if passed:
+        return f"{found}."
+    return f"{found}, so the result may only reflect the site or a missing covariate."
+
+
+def too_few_known(question: Question, fewest: int) -> str:
+    return (
+        f"Fewer than {fewest} in one group have all their covariates, too few to check whether "
+        f"{question.subject_text} only stands in for a missing one. Fill them in, or drop the "
+        "covariate that most people lack."
+    )
+
+
+def after_holm(p: float, count: int) -> str:
+    family = "the only secondary question" if count == 1 else f"one of {count} secondary questions"
+    return f"This is {family}; after Holm's correction, {p_value(p)}."

@@ -1,0 +1,5 @@
+"""Stack, the recommended model: late fusion of linear learners, tuned without inner refits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

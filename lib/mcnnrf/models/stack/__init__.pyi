@@ -1,0 +1,3 @@
+from .estimator import Stack
+
+__all__ = ["Stack"]

@@ -1,0 +1,174 @@
+"""Stack as a scikit-learn estimator."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from mcnnrf.errors import InputError
+from mcnnrf.models.columns import Columns, find_blocks
+from mcnnrf.models.feature_families import family_positions
+from mcnnrf.models.incomplete import IncompleteDataClassifier
+from mcnnrf.models.reuse import SCORES, digest
+from mcnnrf.models.stack.block import Block, Score
+from mcnnrf.models.stack.combination import combine, cutoff
+from mcnnrf.study import COVARIATE, MAX_MODALITIES
+
+LEARNERS = ("dense", "families", "clusters", "sparse", "cross")
+
+
+class Stack(IncompleteDataClassifier):
+    """One score per modality, combined on held-out scores into log-odds for equal priors.
+
+    Cells may be NaN, and a person may lack whole modalities, in training and in prediction.
+
+    Parameters
+    ----------
+    modalities : sequence of str, optional
+        Up to 8 names, such as "eeg" for the columns `eeg:…`, and "covariate". By default, every
+        modality of X and no covariates.
+    columns : dict, optional
+        The positions of each modality's columns, for an X without such names.
+    specificity : float
+        The specificity that `cutoff_` aims at.
+    learners : sequence of str
+        Any of "dense", "families", "clusters", "sparse" and "cross"; for ablations.
+
+    Attributes
+    ----------
+    weights_ : Weights
+        The fitted state as named arrays. It holds no training row.
+    modalities_ : tuple of str
+        The modalities that enough people had, in the order in which `weights_` numbers them.
+    cutoff_ : float
+        The probability above which that specificity is reached, from held-out scores.
+
+    Examples
+    --------
+    >>> from mcnnrf.cohort.simulate import simulate
+    >>> cohort = simulate()
+    >>> model = Stack(["covariate", "mri"]).fit(cohort.features, cohort.labels)
+    """
+
+    learns_from_partial_rows = True
+
+    def __init__(
+        self,
+        modalities: Sequence[str] | None = None,
+        columns: Columns = None,
+        specificity: float = 0.9,
+        learners: Sequence[str] = LEARNERS,
+    ) -> None:
+        self.modalities = modalities
+        self.columns = columns
+        self.specificity = specificity
+        self.learners = learners
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows that share a value of `groups` are always left out together."""
+        X, labels, codes, blocks = self._checked(X, y, groups)
+        # Stacks that are fitted to the same people share each modality's score.
+        recipes = [self._recipe(X, codes, *block) for block in blocks.items()]
+        keys = [
+            (digest(values, labels, codes, *families), using)
+            for values, _, families, using in recipes
+        ]
+        scores = SCORES.results(
+            keys, recipes, lambda new: [Block(*recipe).fit(labels) for recipe in new], _bytes
+        )
+        if not (usable := _usable(blocks, scores)):
+            raise InputError(
+                "Stack needs at least 2 unrelated people in each group who have one of "
+                f"{', '.join(blocks)}. Add people, or check that these columns are not empty."
+            )
+        self.modalities_ = tuple(usable)
+        self.weights_, held_out = combine(list(usable.values()), X.shape[1], labels, codes)
+        self.cutoff_ = cutoff(self.weights_, held_out[labels == 0], self.specificity)
+        return self
+
+    def refits(
+        self, X: Any, labellings: Iterable[np.ndarray], groups: Any, new: Any
+    ) -> Iterator[np.ndarray]:
+        """The log-odds of the `new` people, after a fit to each of many labellings of X.
+
+        It equals `fit(X, labels, groups).decision_function(new)` for labels of 0 and 1, but all
+        that reads no label is done once. Labels that leave nothing to learn from give zeros.
+        """
+        X, _, codes, blocks = self._checked(X, np.arange(len(X)) % 2, groups)
+        new = self._new_data(new)
+        prepared = [Block(*self._recipe(X, codes, *block)) for block in blocks.items()]
+        standardised: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
+        for labels in labellings:
+            if not (usable := _usable(blocks, [block.fit(labels) for block in prepared])):
+                yield np.zeros(len(new))
+                continue
+            seen = standardised.get(tuple(usable))
+            patterns = seen[1] if seen else None
+            weights, _ = combine(list(usable.values()), X.shape[1], labels, codes, patterns)
+            standardised[tuple(usable)] = seen = seen or weights.standardised(new)
+            yield weights.log_odds(*seen)
+
+    def _checked(
+        self, X: Any, y: Any, groups: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        if not len(self.learners) or not set(self.learners) <= set(LEARNERS):
+            raise InputError(
+                f"learners must be a list of some of {LEARNERS}; got {self.learners!r}."
+            )
+        if not 0 < self.specificity < 1:
+            raise InputError(f"specificity must be between 0 and 1; got {self.specificity!r}.")
+        X, labels, codes = self._training_data(X, y, groups)
+        found = find_blocks(self, self.modalities).items()
+        blocks = dict(sorted(found, key=lambda block: block[1][0]))  # as in X, however listed
+        if len(blocks.keys() - {COVARIATE}) > MAX_MODALITIES:
+            raise InputError(f"Stack takes at most {MAX_MODALITIES} modalities; got {len(blocks)}.")
+        return X, labels, codes, blocks
+
+    def _recipe(self, X: np.ndarray, codes: np.ndarray, name: str, columns: np.ndarray) -> tuple:
+        """The arguments of one `Block`. Covariates have no families and enter no products."""
+        names, using = getattr(self, "feature_names_in_", None), frozenset(self.learners)
+        values = X.take(columns, axis=1)
+        if name == COVARIATE:
+            return values, codes, [], using - {"cross"}
+        return (
+            values,
+            codes,
+            [] if names is None else family_positions(tuple(names[columns])),
+            using,
+        )
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log-odds of the second class; 0 for someone who has none of the modalities."""
+        X = self._new_data(X)
+        return self.weights_.log_odds(*self.weights_.standardised(X))
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """People × features: each one's share of the log-odds, 0 for a missing cell.
+
+        A row sums to the person's log-odds minus `baseline`.
+        """
+        X = self._new_data(X)
+        return self.weights_.contributions(*self.weights_.standardised(X))
+
+    def baseline(self, X: Any) -> np.ndarray:
+        """The log-odds of someone with each person's modalities and average features."""
+        X = self._new_data(X)
+        return self.weights_.intercept[self.weights_.standardised(X)[1]]
+
+    def diagnostics(self, X: Any) -> dict[str, float]:
+        return {"cutoff": self.cutoff_}
+
+    def _probability(self, X: Any) -> np.ndarray:
+        X = self._new_data(X)
+        return self.weights_.probability(X)
+
+
+def _usable(
+    blocks: dict[str, np.ndarray], scores: Sequence[Score | None]
+) -> dict[str, tuple[np.ndarray, Score]]:
+    found = zip(blocks.items(), scores, strict=True)
+    return {name: (columns, score) for (name, columns), score in found if score}
+
+
+def _bytes(score: Score | None) -> int:
+    return 2 * score.factors.nbytes + 2 * score.components.nbytes if score else 0

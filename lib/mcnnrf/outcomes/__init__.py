@@ -1,0 +1,1 @@
+"""What is predicted, and so how to stratify and how to score."""

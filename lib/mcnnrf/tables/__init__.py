@@ -1,0 +1,1 @@
+"""A user's file to a DataFrame: formats, numbers and ids."""
