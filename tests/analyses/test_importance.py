@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mcnnrf.analyses import importance
 from mcnnrf.cohort.simulate import simulate
-from mcnnrf.evaluation import importance
 from mcnnrf.evaluation.cache import Cache
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.workers import Workers

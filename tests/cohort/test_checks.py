@@ -137,6 +137,6 @@ def test_columns_known_for_too_few_are_refused_before_any_training():
 
 def test_one_table_is_not_both_modalities():
     table = pd.DataFrame({"alpha": np.arange(9.0)})
-    checks.check_distinct(table, table + 1)
+    checks.check_distinct({"eeg": table, "mri": table + 1})
     with pytest.raises(InputError, match=r"'alpha' holds the same values in \[eeg\] and \[mri\]"):
-        checks.check_distinct(table, table[1:])
+        checks.check_distinct({"eeg": table, "mri": table[1:]})

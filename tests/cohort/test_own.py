@@ -7,9 +7,9 @@ import pytest
 from tests.cohort.clinic import Clinic
 
 from mcnnrf.cohort import load
-from mcnnrf.cohort.participants import read_covariates, read_labels
+from mcnnrf.cohort.participants import read_labels
 from mcnnrf.errors import InputError
-from mcnnrf.saved.people import read_features
+from mcnnrf.saved.people import read_covariates, read_features
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_everyone_left_out_has_a_reason_and_nothing_shared_has_an_id(clinic):
     assert dict(cohort.exclusions) == {
         "001": "another diagnosis",
         "002": "no diagnosis",
-        "003": "neither EEG nor MRI",
+        "003": "no measurement",
         "X77": "not in the participants table",
     }
     assert set(cohort.labels.index) - set(cohort.complete.labels.index) == {"004", "005"}
@@ -232,7 +232,7 @@ def test_the_recipe_alone_repeats_the_study_on_new_tables(clinic):
     for name, block in (("eeg", "eeg"), ("mri", "mri"), ("participants", "covariate")):
         getattr(clinic, name).iloc[:3, ::-1].rename(columns=str.upper).to_csv(new, sep="\t")
         again = (
-            read_covariates(new, recipe[name])
+            read_covariates(new, recipe[name], [c.partition(":")[2] for c in cohort.block(block)])
             if name != block
             else read_features(name, new, recipe[name])
         )

@@ -76,7 +76,7 @@ def test_validation_with_another_hospitals_names(clinic, capsys):
 def test_any_modality_is_given_by_its_name(clinic, capsys):
     clinic.table(ptau=clinic.rng.lognormal(clinic.label)).to_csv("a=b.csv")
     blood = {"file": "a=b.csv", "title": "Plasma", "log": True}
-    expected = save(clinic.load(**{"modalities.blood": blood}), Stack())
+    expected = save(clinic.load(eeg={"missing": [-99]}, **{"modalities.blood": blood}), Stack())
     assert main([*COMMAND, "--table", "Blood=a=b.csv"]) == 0
     np.testing.assert_allclose(written()["probability"], expected)
     assert set(written()["modalities"]) == {"EEG+MRI+Plasma"}

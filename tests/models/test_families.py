@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from mcnnrf.models.learners import spectrum
 
 from mcnnrf.models.feature_families import MOST, cluster_families, find_families
+from mcnnrf.models.stack.learners import spectrum
 
 CHANNELS = ["O1", "O2", "Fz", "Cz", "T7", "Fp1"]
 

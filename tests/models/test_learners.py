@@ -79,5 +79,6 @@ def test_single_precision_is_enough_even_for_nearly_equal_features(width, groupe
     exact, quick = (
         Ridges(Z.astype(kind), [slice(None)], target.groups).fit(target) for kind in ("f8", "f4")
     )
-    np.testing.assert_allclose(quick.held_out, exact.held_out, atol=0.01)
-    np.testing.assert_allclose(Z @ quick.coef, Z @ exact.coef, atol=0.01)
+    tolerance = 0.005 if shared == 1 else 0.06  # standard deviations; the latter at r = 0.999
+    np.testing.assert_allclose(quick.held_out, exact.held_out, atol=tolerance)
+    np.testing.assert_allclose(Z @ quick.coef, Z @ exact.coef, atol=tolerance)

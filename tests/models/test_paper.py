@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -9,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mcnnrf.analyses.permutation import shuffled
+from mcnnrf.analyses.permutation import shuffles
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.cache import Cache
@@ -76,7 +77,8 @@ def test_shuffled_labels_score_at_chance(tmp_path):
     wide = simulate(patients=40, controls=40, eeg_features=300, mri_features=100)
     models, aucs = {"MCNNRF": MCNN(**SMALL, max_features=20), "Stack": Stack()}, []
     for seed in range(8):
-        runner = Runner(shuffled(wide, seed, within_site=False), Cache(tmp_path), Workers())
+        labels = pd.Series(shuffles(replace(wide, site=None), 1, seed)[0], wide.labels.index)
+        runner = Runner(replace(wide, labels=labels), Cache(tmp_path), Workers())
         aucs.append(
             fold_scores(runner.evaluate(models, runner.splitter.cv(3, 1, seed)).predictions)
         )

@@ -79,7 +79,7 @@ def test_the_flow_counts_everyone_and_names_nobody():
         "Left out: 3\nno diagnosis: 2\nanother diagnosis: 1",
         "In the cohort: 10\ncontrol: 6\nAD: 4",
         "Lacking a modality: 4\n\nNo EEG: 3\ncontrol: 2\nAD: 1\n\nNo MRI: 1\ncontrol: 0\nAD: 1",
-        "With both EEG and MRI: 6\ncontrol: 4\nAD: 2",
+        "With EEG and MRI: 6\ncontrol: 4\nAD: 2",
     ]
 
 

@@ -62,7 +62,7 @@ def test_any_cut_or_changed_byte_is_refused(saved, tmp_path, version):
     for at in [*range(100), *random.integers(len(whole), size=100), len(whole) - 1]:
         for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
             path.write_bytes(data)
-            with pytest.raises(InputError, match=r"model\.mcnnrf: .*damaged"):
+            with pytest.raises(InputError, match=r"model\.mcnnrf: .*(damaged|newer)"):
                 load_model(path)
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from mcnnrf.cohort import formats
 from mcnnrf.errors import InputError
+from mcnnrf.tables import formats
 from mcnnrf.tables.reading import read_table
 
 CLEAN = "id,volume,ratio\n007,4308.9,-0.5\nNA,1200,\n010,987.25,1.234\n"

@@ -8,7 +8,9 @@ import pandas as pd
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import BaseCrossValidator, check_cv
+from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -103,4 +105,11 @@ def _fit(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Any:
         for part in grouped:
             part.set_fit_request(groups=True)
         model.set_params(**splitters)
+        for part in parts:
+            if isinstance(part, StackingClassifier) and _takes_groups(part, "fit"):
+                # It hands `groups` on to its last step unasked. A search of nothing accepts them.
+                last = (
+                    LogisticRegression() if part.final_estimator is None else part.final_estimator
+                )
+                part.final_estimator = GridSearchCV(last, {}, cv=WholeGroups(2, groups))
         return model.fit(X, y, **({"groups": groups} if _takes_groups(model, "fit") else {}))

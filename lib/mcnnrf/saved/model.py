@@ -160,7 +160,9 @@ class SavedModel:
         for name in given:
             if name == COVARIATE:
                 recipe = _recipe(about.participants, reading)
-                tables[name] = people.read_covariates(sources[name], recipe, about.tables[name])
+                tables[name] = people.read_covariates(
+                    sources[name], recipe, about.tables[name].features
+                )
             else:
                 recipe = _recipe(about.tables[name], reading)
                 tables[name] = people.read_features(name, sources[name], recipe)

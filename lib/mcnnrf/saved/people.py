@@ -8,7 +8,6 @@ import pandas as pd
 
 from mcnnrf.cohort.recipe import transform
 from mcnnrf.errors import InputError
-from mcnnrf.saved.description import Table
 from mcnnrf.study import COVARIATE
 from mcnnrf.tables.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
 from mcnnrf.tables.names import examples, matching, name_key
@@ -24,21 +23,25 @@ def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame
     else:
         paths = [source] if isinstance(source, str | Path) else source
         table, where = read_files(paths, recipe), ", ".join(map(str, paths))
-    if not (recipe["log"] or recipe["volumes"]):  # then a cohort's own block is such a table too
+    if not (
+        recipe.get("log") or recipe.get("volumes")
+    ):  # then a cohort's own block is such a table too
         bare = {f"{modality}:{name}": name for name in recipe["features"] if name not in table}
         table = table.rename(columns=bare)
     return transform(table, recipe, where)
 
 
-def read_covariates(source: Source, recipe: Recipe, coded: Table) -> pd.DataFrame:
-    """As the participants table has them; or already coded, as in `cohort.block("covariate")`."""
+def read_covariates(source: Source, recipe: Recipe, coded: Sequence[str]) -> pd.DataFrame:
+    """As the participants table has them; or as the `coded` columns of `cohort.block("covariate")`."""
     from mcnnrf.cohort import participants
 
     levels = recipe["covariates"]
     numeric = [name for name in levels if not levels[name]]
     if isinstance(source, pd.DataFrame):
-        if all(f"{COVARIATE}:{name}" in source for name in coded.features):
-            return read_features(COVARIATE, source, coded.model_dump() | {"id": recipe["id"]})
+        if all(f"{COVARIATE}:{name}" in source for name in coded):
+            return read_features(
+                COVARIATE, source, {**recipe, "title": "covariates", "features": coded}
+            )
         table, where = by_id(source, recipe), "The table of covariates"
         if absent := [name for name in levels if name not in table]:
             raise InputError(f"{where} lacks {examples(absent)}. A column may be empty.")
@@ -48,7 +51,7 @@ def read_covariates(source: Source, recipe: Recipe, coded: Table) -> pd.DataFram
         where = ", ".join(map(str, paths))
     given = {n: table[n] if n in numeric else participants.known(table, n, recipe) for n in levels}
     found = participants.code_covariates(pd.DataFrame(given), levels, where)
-    return found.reindex(columns=coded.features)
+    return found.reindex(columns=coded)
 
 
 def by_id(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
