@@ -1,6 +1,7 @@
 """`mcnnrf answer` and `reproduce` on a study without EEG or MRI, and with two outcomes."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -116,12 +117,25 @@ def test_a_model_at_chance_says_so_and_is_not_explained(finished):
     ]
 
 
+def test_another_study_of_the_same_name_sets_the_first_aside(finished):
+    folder, out, _ = finished
+    shutil.copytree(out, folder / "copy")
+    (folder / "other.toml").write_text("[simulation]\neeg_features = 9\n[evaluation]\nrepeats = 1")
+    mcnnrf(folder, "answer", "other.toml", "--out", "copy")
+    (kept,) = folder.glob("copy/earlier/*/model/model.mcnnrf")
+    assert kept.read_bytes() == (out / "model" / "model.mcnnrf").read_bytes()
+
+
 def test_reproduce_runs_what_it_can_and_keeps_the_answer(finished):
     folder, out, _ = finished
     before = (out / "figures" / "answers.csv").read_bytes()
+    (out / "figures" / "empty").mkdir()
+    (out / "model" / "link").symlink_to(folder / "blocked")
     printed = mcnnrf(folder, "reproduce", "clinic.toml", "--out", OUT)
     assert re.search("Left out.*sCNN-EEG.*MCNNRF", printed)
     assert (out / "figures" / "answers.csv").read_bytes() == before
     models = set(pd.read_csv(out / "figures" / "metrics.csv")["model"])
     assert {"Logistic-csf", "Forest-all", "Stack", "DLB / FTD: Stack"} <= models
     assert not (out / "earlier").exists()
+    assert (out / "figures" / "empty").is_dir()
+    assert (out / "model" / "link").is_symlink()

@@ -186,7 +186,8 @@ def test_dying_while_publishing_never_mixes_old_and_new(tmp_path, monkeypatch, r
             publish("new")
     assert len({path.read_text() for path in tmp_path.glob("[!.]*")}) <= 1
     publish("newer")
-    assert [path.read_text() for path in tmp_path.glob("[!.]*")] == ["newer"] * 3
+    assert [path.read_text() for path in tmp_path.glob("[!.e]*")] == ["newer"] * 3
+    assert not renames or "old" in {path.read_text() for path in tmp_path.glob("earlier/*/old-*")}
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -90,9 +90,7 @@ def test_metrics_hold_every_model_and_protocol_once(finished):
     expected = pd.MultiIndex.from_product(
         [[*PAPER_MODELS, "Stack", *simple], ["cv", "holdout"], METRICS]
     )
-    primary = [
-        (name, "cv", metric) for name in ("MRI", "EEG", "MRI + EEG", "Chance") for metric in METRICS
-    ]
+    primary = [(name, "cv", metric) for name in ("MRI", "EEG", "MRI + EEG") for metric in METRICS]
     found = metrics.set_index(["model", "protocol", "metric"]).index
     assert sorted(found) == sorted([*expected, *primary])
     assert metrics.eval("ci_low <= value <= ci_high").all()

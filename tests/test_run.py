@@ -57,6 +57,12 @@ def test_fewer_people_and_a_new_modality_reach_the_answer():
     [
         (lambda run: run.cohort.features.sort_values("covariate:age", inplace=True), "same rows"),
         (lambda run: run.cohort.features.insert(0, "ptau", 1.0), "belongs to no modality"),
+        (lambda run: run.cohort.features.insert(0, "EEG:x", 1.0), "second modality"),
+        (lambda run: run.cohort.features.insert(0, "covariates:x", 1.0), "second modality"),
+        (lambda run: run.cohort.features.insert(0, "eeg:x", "high"), "must hold numbers"),
+        (lambda run: run.cohort.features.insert(0, "csf:x", pd.Series([1.0])), "cohort's ids"),
+        (lambda run: run.cohort.covariates.insert(0, "education", 1.0), "only describes"),
+        (lambda run: run.cohort.labels.replace(0, 2, inplace=True), "must be 0 or 1"),
         (lambda run: run.settings.update(repeats=1), "'repeats' is not one"),
         (lambda run: setattr(run, "cohort", run.cohort.features), "must be a Cohort"),
         (lambda run: setattr(run, "study", run.study), "no setter"),

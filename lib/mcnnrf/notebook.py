@@ -104,7 +104,7 @@ def _explained(error: Any, notebook: Path) -> Exception:
     return InputError(f"{error.ename}: {error.evalue}\nThe failed cell is shown in {notebook}.")
 
 
-def working_copies(study: Study, runs: Path) -> Path:
+def working_copies(study: Study, runs: Path, branches: int = 2) -> Path:
     """The folder of this study's notebooks, to edit freely. Copies that are there are kept.
 
     Another study of the same name keeps its own: this one then goes to `<name>-2`, and so on.
@@ -121,5 +121,6 @@ def working_copies(study: Study, runs: Path) -> Path:
     for path in all_notebooks():
         if not (folder / path.name).exists():
             notebook = prepared(path, {"STUDY": source, "OUT": None if number == 1 else str(out)})
-            files.write_text(folder / path.name, nbformat.writes(notebook))
+            if fit_to(notebook, branches):
+                files.write_text(folder / path.name, nbformat.writes(notebook))
     return folder

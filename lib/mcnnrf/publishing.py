@@ -1,9 +1,10 @@
 """A run's output folder: one writer at a time, and results that appear whole or not at all."""
 
+import os
 import shutil
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,12 +16,13 @@ from mcnnrf.report import contents
 from mcnnrf.report.contents import Contents, read_json
 
 RESULTS = ("report.html", "figures", "notebooks", "model", "people")
+WORK = ".mcnnrf"
 
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """Yield an empty folder whose results replace those in `out` if the block succeeds."""
-    work = out / ".mcnnrf"
+    work = out / WORK
     taken = [name for name in RESULTS if (out / name).exists()]
     if taken and not work.is_dir():
         raise InputError(
@@ -37,6 +39,8 @@ def staged(out: Path) -> Iterator[Path]:
         lock.acquire()
     try:
         for leftover in work.glob("*/"):
+            if any(leftover.glob("old-*")):  # killed while swapping: a user's files may be here
+                os.renames(leftover, _earlier_folder(out))
             shutil.rmtree(leftover, ignore_errors=True)
         # A name of its own, in case the kernel of a killed run has not yet noticed.
         staging = work / files.unique_name()
@@ -48,25 +52,30 @@ def staged(out: Path) -> Iterator[Path]:
         lock.release()
 
 
-def carry_over(out: Path, staging: Path, notebooks: Collection[str]) -> Path | None:
+def carry_over(out: Path, staging: Path, notebooks: Collection[str], study: Path) -> Path | None:
     """Keep all in `out` that these `notebooks` did not make: others' results, and a user's files.
 
-    Results of other inputs cannot share a report with the new ones. Then all of `out` is copied to
-    a folder of its own, which is returned.
+    Results of other inputs cannot share a report with the new ones, and those of another study
+    file must not be lost. Then all of `out` is copied to a folder of its own, which is returned.
     """
     earlier = Contents(out).entries
     before, now = read_json(out / contents.RECORD), read_json(staging / contents.RECORD)
     others = {name: e for name, e in earlier.items() if e.get("notebook") not in notebooks}
-    present = [path for name in RESULTS for path in (out / name, *(out / name).rglob("*"))]
-    present = [path.relative_to(out) for path in present if path.is_file()]
-    if others and before.get("inputs") != now.get("inputs"):
-        kept = out / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{files.unique_name()[:4]}"
-        _copy(present, out, kept)
-        return kept
+    another_study = read_json(out / WORK / "study.json").get("path", str(study)) != str(study)
+    kept = None
+    if earlier and (others or another_study) and before.get("inputs") != now.get("inputs"):
+        _copy_results(out, kept := _earlier_folder(out), lambda path: False)
+    else:
+        _keep(out, staging, earlier, others)
+    contents.update_json(out / WORK / "study.json", {"path": str(study)})
+    return kept
 
+
+def _keep(out: Path, staging: Path, earlier: dict, others: dict) -> None:
     superseded = {contents.METRICS, contents.PREDICTIONS}
     superseded |= {Path(f) for name, e in earlier.items() if name not in others for f in e["files"]}
-    _copy([p for p in present if p not in superseded and not (staging / p).exists()], out, staging)
+    _copy_results(out, staging, lambda path: path in superseded or (staging / path).is_file())
+    before, now = read_json(out / contents.RECORD), read_json(staging / contents.RECORD)
     new = Contents(staging)
     new.update({name: entry for name, entry in others.items() if name not in new.entries})
     if "devices" in before and others:
@@ -77,13 +86,18 @@ def carry_over(out: Path, staging: Path, notebooks: Collection[str]) -> Path | N
             rows = contents.read_rows(out / path)
             rows = rows[rows["model"].isin(models)]
             contents.merge_rows(rows, staging / path, new.models(now["inputs"]))
-    return None
 
 
-def _copy(paths: list[Path], source: Path, target: Path) -> None:
-    for path in paths:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source / path, target / path)
+def _earlier_folder(out: Path) -> Path:
+    return out / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{files.unique_name()[:4]}"
+
+
+def _copy_results(out: Path, target: Path, skipped: Callable[[Path], bool]) -> None:
+    def ignored(folder: str, names: list[str]) -> list[str]:
+        paths = [Path(folder, name).relative_to(out) for name in names]
+        return [path.name for path in paths if path.parts[0] not in RESULTS or skipped(path)]
+
+    shutil.copytree(out, target, symlinks=True, ignore=ignored, dirs_exist_ok=True)
 
 
 def swap_in(staging: Path, out: Path, names: tuple[str, ...]) -> None:

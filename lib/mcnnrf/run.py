@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 from mcnnrf import files
 from mcnnrf.analyses.answer import Answer, answer
 from mcnnrf.analyses.questions import Question, position, questions_of
+from mcnnrf.cohort import checks
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.load import load_cohorts
+from mcnnrf.cohort.load import check_enough, load_cohorts
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.cache import CODE, Cache, cohort_key, fingerprint
 from mcnnrf.evaluation.metrics import summarise
@@ -23,7 +25,8 @@ from mcnnrf.outcomes.outcome import outcome_of
 from mcnnrf.report.contents import RECORD, read_json, update_json
 from mcnnrf.report.record import record_of
 from mcnnrf.saved.final import check_final_model
-from mcnnrf.study import Study, load_study
+from mcnnrf.settings import Evaluation
+from mcnnrf.study import COVARIATE, TITLES, Study, load_study
 from mcnnrf.tables.names import examples, slug
 
 if TYPE_CHECKING:
@@ -33,12 +36,30 @@ if TYPE_CHECKING:
 def checked_cohorts(study: Study) -> list[Cohort]:
     """The people of each outcome, after all that can refuse a study before anything is fitted."""
     cohorts = load_cohorts(study)
-    questions_of(study, cohorts)
+    questions = questions_of(study, cohorts)
+    for at, cohort in enumerate(cohorts):
+        own = [question for question in questions if question.outcome == outcome_of(cohort)]
+        cohorts[at] = cohort = around(own[0], cohort, study.evaluation)
+        check_enough(cohort, study)
+        for tested in (cohort, *(cohort.only(question.modalities) for question in own)):
+            checks.check_folds(tested, study.evaluation)
+            for protocol in ("cv", "holdout"):
+                Splitter(tested).planned(study.evaluation, protocol)
     check_final_model(study, cohorts[0])
-    for splitter in map(Splitter, cohorts):
-        for protocol in ("cv", "holdout"):
-            splitter.planned(study.evaluation, protocol)
     return cohorts
+
+
+def around(question: Question, cohort: Cohort, settings: Evaluation) -> Cohort:
+    """The cohort in which "complete" means the people whom this question tests.
+
+    They need the modalities of the paper's networks too, as long as enough of them have those.
+    """
+    tested = cohort.only(question.modalities).is_complete
+    lacking = [name for name in cohort.titles if not cohort.has(name)[tested].all()]
+    with_branches = replace(cohort, optional=tuple(n for n in lacking if n not in TITLES))
+    if checks.has_folds(with_branches, settings):
+        return with_branches
+    return replace(cohort, optional=tuple(lacking))
 
 
 class Run:
@@ -80,6 +101,7 @@ class Run:
         "_at",
         "_cache",
         "_cohorts",
+        "_covariates_as_read",
         "_folder",
         "_study",
         "_workers",
@@ -100,6 +122,7 @@ class Run:
         self._workers = Workers(jobs, scheduler)
         self._cohorts = checked_cohorts(self.study)
         self._at = position(outcome, self.outcomes, "outcome") if outcome else 0
+        self._covariates_as_read = self.cohort.covariates.copy(), self.cohort.block(COVARIATE)
         self.settings = self._studys_settings
         out = Path(out or files.runs_folder() / self.study.name)
         self._cache = Cache(out / "cache")
@@ -148,13 +171,24 @@ class Run:
 
     @property
     def runner(self) -> Runner:
-        """It tests the people who have every modality."""
+        """It tests the complete people, and offers models the modalities that all of them have."""
         if unknown := sorted(self.settings.keys() - MCNN().get_params()):
             raise InputError(
                 f"`run.settings` holds the networks' parameters, and {examples(unknown)} is not "
                 "one. Other settings are changed in the study file."
             )
-        return Runner(self.cohort, self._cache, self._workers, self.study.evaluation)
+        self._refuse_idle_edit()
+        cohort = self.cohort.only(self.cohort.required) if self.cohort.optional else self.cohort
+        return Runner(cohort, self._cache, self._workers, self.study.evaluation)
+
+    def _refuse_idle_edit(self) -> None:
+        rows, (described, coded) = self.cohort.labels.index, self._covariates_as_read
+        edited = not self.cohort.covariates.equals(described.reindex(rows))
+        if edited and self.cohort.block(COVARIATE).equals(coded.reindex(rows)):
+            raise InputError(
+                "`cohort.covariates` only describes the people, and no model reads it. Edit the "
+                f"columns '{COVARIATE}:…' of `cohort.features` as well."
+            )
 
     def runner_for(self, question: Question) -> Runner:
         """It tests the people who have the modalities of that question."""
@@ -194,11 +228,13 @@ class Run:
         repeats : int, optional
             At most this many of the study's repeats.
         **options
-            For `Runner.evaluate`: `covariates=True` hands them to classifiers other than ours.
+            For `Runner.evaluate`: `covariates=True` hands them to classifiers other than ours,
+            and `grids={}` tunes nothing.
         """
         grids = {name: self.grid(model, protocol) for name, model in models.items()}
         splits = self.splits(protocol, repeats)
-        results = self.runner.evaluate(models, splits, grids=grids, **options)
+        options.setdefault("grids", grids)
+        results = self.runner.evaluate(models, splits, **options)
         if "device" in results.diagnostics:
             known = read_json(self.folder / RECORD).get("devices", [])
             devices = sorted({*known, *results.diagnostics["device"].dropna()})
@@ -226,9 +262,13 @@ class Run:
         cohort, study = self._cohorts[0], self.study
         sections = (study.evaluation, study.selection, study.network, study.final_model)
         settings = [section.model_dump() for section in sections]
-        names = cohort.group_names, cohort.titles
+        names = cohort.group_names, cohort.required
         return fingerprint(
-            CODE, cohort_key(cohort), names, settings, study.analysis.network_repeats
+            CODE,
+            cohort_key(cohort.only(cohort.required)),
+            names,
+            settings,
+            study.analysis.network_repeats,
         )
 
     def save_metrics(self, *results: Results) -> pd.DataFrame:

@@ -83,7 +83,7 @@ class Analysis(Section):
     permutations: int = Field(default=199, ge=199)
     """Label permutations in the test against chance."""
     network_repeats: PositiveInt = 1
-    """Repeats of the cross-validation for the design claims and the leakage demonstration."""
+    """Repeats of the cross-validation for design claims, worse data and leakage."""
 
 
 class FinalModel(Section):

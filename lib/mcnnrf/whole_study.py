@@ -42,7 +42,7 @@ def run_study(
         # `quick` is only a smoke test, and a run sent elsewhere leaves the checkout alone.
         if paper and study.shipped and study.name != "quick" and out is None:
             publishing.publish_figures(staging, study.name)  # before any file of the user's joins
-        earlier = publishing.carry_over(folder, staging, notebooks)
+        earlier = publishing.carry_over(folder, staging, notebooks, study.path)
         write_report(staging / "figures", staging / "report.html")
         entries, record = Contents(staging).entries, read_json(staging / RECORD)
 
@@ -54,7 +54,8 @@ def run_study(
     if earlier:
         print(f"The earlier results were of other data, settings or code, and are now in {earlier}")
     if not (folder / "model" / "model.mcnnrf").exists():
-        print(f"Stack is saved. `mcnnrf reproduce` trains and saves {study.final_model.name}.")
+        network = study.final_model.name
+        print(f"Stack is saved as stack.mcnnrf. `mcnnrf reproduce` trains {network}.")
     print(f"Report: {folder / 'report.html'}")
     print(f"Tables and figures: {folder / 'figures'}\nModel: {folder / 'model'}")
 

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.verdicts import at_face_value, draw
 from sklearn.metrics import roc_auc_score
 from tests.cohort.clinic import Clinic
 
 from mcnnrf.analyses.answer import answers_table
+from mcnnrf.analyses.clinical import learning_curve
+from mcnnrf.analyses.confounds import leave_one_site_out
 from mcnnrf.cli import main
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.comparison import Gain, verdict
@@ -166,10 +169,38 @@ def test_a_failed_check_withholds_the_yes_and_is_the_reason(clinic, spoil, more)
     assert "−1.000" not in str(answer) + str(answer.checks)
 
 
+@pytest.mark.parametrize("every", [7, 75])
+def test_a_modality_that_only_measures_site_is_not_called_irreplaceable(clinic, every):
+    site = clinic.participants["site"] = clinic.label ^ (np.arange(PEOPLE) % every == 0)
+    shift(clinic.mri, 2.5 * site)
+    (answer,) = run_of(clinic, REPLACE, participants={"site": "site"}).answers()
+    assert answer.ci_high < -0.05
+    assert answer.verdict == "cannot tell"
+    assert "Site and missing covariates" in failed(answer)
+
+
+def test_a_null_result_fails_no_check_of_a_claim_that_it_never_made(clinic):
+    clinic.participants["site"] = np.arange(PEOPLE) // 150
+    shift(clinic.mri, 1.5 * clinic.label)
+    (answer,) = run_of(clinic, participants={"site": "site"}).answers()
+    assert answer.verdict != "adds"
+    assert failed(answer) == []
+
+
 def test_a_model_at_chance_is_reported_as_a_failure(clinic):
     (answer,) = run_of(clinic, mri=None, participants={"covariates": []}).answers()
     assert (answer.baseline, answer.beats_chance) == (0.5, False)
     assert "fails to tell AD from control" in answer.reason
+
+
+def test_noise_that_the_interval_alone_would_pass_gets_no_yes(tmp_path):
+    (tmp_path / "study.toml").write_text("[simulation]\n[evaluation]\nrepeats = 3")
+    run = Run(tmp_path / "study.toml", tmp_path, jobs=1)
+    for lucky_seed in (95, 118):
+        run.cohort = draw("A lone modality is noise", 60, lucky_seed)
+        (answer,) = run.answers()
+        assert at_face_value(run) == "adds"
+        assert (answer.verdict, failed(answer)) == ("cannot tell", ["Better than chance"])
 
 
 def test_only_secondary_questions_are_corrected(clinic):
@@ -189,6 +220,26 @@ def test_each_question_is_tested_on_everyone_who_has_its_modalities(clinic):
     answers = run_of(clinic, more).answers()
     assert [answer.people for answer in answers] == [PEOPLE, 80]
     assert answers[0].gain == run_of(clinic).answers()[0].gain
+
+
+def test_modalities_need_not_meet_in_the_same_people(clinic):
+    blood = pd.read_csv(clinic.folder / "blood.csv", dtype=str)
+    blood[:100].to_csv(clinic.folder / "blood.csv")
+    clinic.mri = clinic.mri[100:]
+    more = BLOOD + "".join(f'[[questions]]\nadd = "{m}"\nto = "eeg"\n' for m in ("blood", "mri"))
+    run = run_of(clinic, more)
+    assert [answer.people for answer in run.answers()] == [100, 200]
+    assert (list(run.cohort.required), len(run.cohort.complete)) == (["eeg", "blood"], 100)
+    assert run.evaluate({"Stack": Stack()}).diagnostics["inputs"][0] == ["eeg", "blood"]
+
+
+def test_covariates_that_one_site_lacks_stop_no_analysis(clinic):
+    clinic.participants["site"] = np.arange(PEOPLE) < 12
+    clinic.participants.iloc[12:, 1:3] = np.nan
+    run = run_of(clinic, mri=None, participants={"site": "site"})
+    models = run.question.models(run.question.baseline)
+    assert list(leave_one_site_out(run.runner, models)["value"]) == [0.5, 0.5]
+    assert len(learning_curve(run.runner, models, run.splits(repeats=1))) == 5
 
 
 def test_the_ladder_climbs_from_the_covariates_to_the_subject(clinic):

@@ -69,7 +69,7 @@ def test_validation_with_another_hospitals_names(clinic, capsys):
     names = ["--label", "dx", "--positive", "dementia", "--negative", "HC"]
     assert main([*COMMAND, "--labels", "dx.csv", *names]) == 0
     printed = capsys.readouterr().out
-    assert "on 30 AD and 30 control records" in printed
+    assert "on 30 dementia and 30 HC records" in printed
     assert f"{roc_auc_score(clinic.label, clinic.expected):.3f} (95% CI" in printed
 
 
@@ -97,6 +97,31 @@ def test_covariates(clinic, capsys):
     assert "scored without covariates" in capsys.readouterr().out
     assert main([*COMMAND, "--covariates", "participants.csv"]) == 0
     np.testing.assert_allclose(written()["probability"], expected)
+
+
+def test_only_measured_people_are_scored_and_validated(clinic, capsys):
+    save(clinic.cohort, Stack(("covariate", "mri")))
+    clinic.mri[:20].to_csv("mri.csv")
+    assert main([*COMMAND, "--covariates", "participants.csv", "--labels", "participants.csv"]) == 0
+    assert "on 10 AD and 10 control" in capsys.readouterr().out
+    assert written()["probability"].count() == 20
+
+
+def test_covariates_survive_edits_to_the_cohort_and_other_spellings(clinic):
+    clinic.participants = clinic.participants.assign(
+        ward=list("ABC") * 20, smoker=np.arange(60) % 4 == 0, rare=(np.arange(60) > 56) * 1
+    )
+    names = {"covariates": ["age", "ward", "smoker", "rare"]}
+    cohort = clinic.load(participants=names, eeg={"missing": [-99]})
+    cohort = cohort.subset((cohort.covariates["ward"] != "A").to_numpy())
+    cohort.features["covariate:school"] = clinic.participants["school"] = clinic.table(
+        x=clinic.label + np.arange(60) % 5.0
+    )["x"]
+    expected = save(cohort, Stack(("covariate", "mri")))
+    for people in (expected.index, expected.index[-2:]):
+        table = clinic.participants.loc[people].rename(columns=str.upper)
+        found = load_model("model").predict(mri=clinic.mri.loc[people], covariates=table)
+        np.testing.assert_allclose(found["probability"], expected[people])
 
 
 def test_missing_columns_are_named(clinic, capsys):

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import AdaBoostClassifier, StackingClassifier
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -24,6 +24,7 @@ from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.workers import Workers
 from mcnnrf.models import Stack
+from mcnnrf.prepare.select import MRMRSelector
 from mcnnrf.settings import Evaluation
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -45,6 +46,11 @@ MODELS = {
     "search by group": GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=GroupKFold(3)),
     "search of ours": GridSearchCV(Stack(), {"specificity": [0.8]}, cv=2),
     "no probabilities": LinearSVC(),
+    "only votes": VotingClassifier([("nb", GaussianNB())]),
+    "search without routing": GridSearchCV(AdaBoostClassifier(), {"n_estimators": [9]}, cv=2),
+    "ours without routing": make_pipeline(
+        SimpleImputer(), MRMRSelector(width=8), AdaBoostClassifier(n_estimators=9)
+    ),
     "no routing": AdaBoostClassifier(n_estimators=10),
 }
 
@@ -100,6 +106,13 @@ def test_no_inner_fold_splits_a_persons_visits(model, tmp_path):
     assert not any(Spy.met_again)
 
 
+def test_a_cv_that_cannot_be_told_of_relatives_stops_the_run(tmp_path):
+    candidates = {"last": [CalibratedClassifierCV(GaussianNB())]}
+    model = GridSearchCV(Pipeline([("fill", SimpleImputer()), ("last", GaussianNB())]), candidates)
+    with pytest.raises(ValueError, match="Remove one level of tuning"):
+        runner_of(VISITS, tmp_path).evaluate({"nested": model})
+
+
 def test_among_strangers_a_model_is_fitted_exactly_as_it_was_written():
     X, y = PEOPLE.block("mri").fillna(0), PEOPLE.labels
     guest = Guest(MODELS["calibrated"]).fit(X, y, PEOPLE.groups.to_numpy())
@@ -112,9 +125,12 @@ def test_covariates_are_handed_over_only_when_asked_for_or_named(tmp_path):
     features["covariate:age"] = PEOPLE.labels * 9.0
     runner = runner_of(replace(PEOPLE, features=features), tmp_path)
     naming = make_column_transformer(("passthrough", ["covariate:age"]))
+    selecting = make_column_transformer(("passthrough", make_column_selector("^covariate:a")))
     for model, asked, given in [
         (GaussianNB(), False, False),
         (GaussianNB(), True, True),
+        (Pipeline([("no_covariates", GaussianNB())]), False, False),
+        (make_pipeline(selecting, GaussianNB()), False, True),
         (make_pipeline(naming, GaussianNB()), False, True),
     ]:
         results = runner.evaluate({"mine": model}, covariates=asked)

@@ -40,6 +40,7 @@ def record():
                 "group_sizes": [53, 41],
                 "partial": 0,
                 "features": {"EEG": 1200, "MRI": 70},
+                "required": ["EEG", "MRI"],
                 "branches": ["eeg", "mri"],
                 "covariates": ["age", "sex"],
                 "sites": 2,

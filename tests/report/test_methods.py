@@ -36,7 +36,7 @@ CHANGES = [
     ("analysis", "prevalence", 0.07, "prevalence of 7%"),
     ("analysis", "permutations", 1999, "1,999 permutations"),
     ("analysis", "network_repeats", 2, "repeated twice"),
-    ("final_model", "name", "MCNNBA", "MCNNBA was also"),
+    ("final_model", "name", "MCNNBA", "names MCNNBA"),
 ]
 
 
@@ -91,7 +91,7 @@ def test_only_what_was_run_is_described(record):
 
 
 def test_copied_methods_carry_the_caveat(record):
-    assert methods(record | {"caveat": "Simulated cohort"}).startswith("Simulated cohort. We")
+    assert methods(record | {"caveat": "Simulated cohort"}).startswith("Simulated cohort. For AD")
 
 
 def test_the_checklist_has_each_of_the_52_items_once(record):

@@ -34,8 +34,11 @@ def test_every_set_of_modalities_and_covariates_keeps_its_probability(version, t
     assert expected["modalities"].nunique() == 7
     for opened in (model, load_model(model.save(tmp_path))):
         found = opened.predict(*(tables / f"{name}.csv" for name in ("eeg", "mri", "covariates")))
-        np.testing.assert_allclose(found["probability"], expected["probability"], atol=1e-12)
-        assert list(found["modalities"]) == list(expected["modalities"])
+        measured = expected["modalities"] != "covariates"
+        assert set(found["note"][~measured]) == {"not scored: no EEG or MRI"}
+        pd.testing.assert_frame_equal(
+            found[measured][list(expected)], expected[measured], rtol=1e-10
+        )
 
 
 def test_a_model_is_a_plain_safetensors_file_with_the_same_bytes_each_time(saved, tmp_path):

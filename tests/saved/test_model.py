@@ -130,7 +130,7 @@ def test_validation(saved, tables):
     pd.testing.assert_frame_equal(saved.validate(found, words).set_index("metric"), metrics)
     with pytest.raises(InputError, match="can be read both ways"):
         saved.validate(found, NEW.labels, positive=["0"], negative=["1"])
-    with pytest.raises(InputError, match="30 patient and 0 control"):
+    with pytest.raises(InputError, match="30 positive and 0 negative"):
         saved.validate(found, NEW.labels[NEW.labels == 1])
 
 

@@ -1,4 +1,4 @@
-"""From questions to answers: the gain, the checks that a "yes" must pass, and the verdict."""
+"""From questions to answers: the gain, the checks that it must pass, and the verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -7,12 +7,23 @@ from typing import NamedTuple
 import pandas as pd
 
 from mcnnrf.analyses import confounds, sentences
+from mcnnrf.analyses.permutation import permutation_test
 from mcnnrf.analyses.questions import Question
-from mcnnrf.evaluation.comparison import Check, Gain, compare, holm, verdict
+from mcnnrf.evaluation.comparison import (
+    CAN_REPLACE,
+    CANNOT_REPLACE,
+    YES,
+    Check,
+    Gain,
+    compare,
+    holm,
+    verdict,
+)
 from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.evaluation.runner import Runner
 
 LEVEL = 0.05
+BEYOND_DOUBT = 1e-4
 CHECK_REPEATS = 3  # more barely narrow an interval
 
 
@@ -83,9 +94,7 @@ class Evidence(NamedTuple):
     value: float
     gain: Gain
     people: int
-    of_model: list[Check]
-    """Failing one of these matters whatever the gain is."""
-    of_gain: list[Check]
+    checks: list[Check]
 
 
 def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Answer]:
@@ -99,15 +108,13 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
     corrected = [None, *holm(for_yes[1:]).tolist()]
     answers = []
     for question, evidence, p_holm in zip(questions, found, corrected, strict=True):
-        gain, of_gain = evidence.gain, evidence.of_gain
-        if p_holm is not None:
-            finding = sentences.after_holm(p_holm, len(questions) - 1)
-            of_gain = [*of_gain, Check("Several questions", p_holm < LEVEL, finding)]
-        checks = (*evidence.of_model, *of_gain)
-        decided = verdict(gain, question.analysis.smallest_useful_gain, checks, question.margin)
-        shown = checks if _clears(gain, question.margin) else evidence.of_model
-        reasons = [sentences.change(question, evidence.baseline, evidence.value, gain, decided)]
-        reasons += [check.finding for check in shown if not check.passed]
+        gain, checks = evidence.gain, list(evidence.checks)
+        if p_holm is not None and _at_face_value(question, gain) in YES:
+            finding = sentences.after_holm(p_holm, len(questions) - 1, p_holm < LEVEL)
+            checks.append(Check("Several questions", p_holm < LEVEL, finding))
+        change = sentences.change(
+            question, evidence.people, evidence.baseline, evidence.value, gain
+        )
         answers.append(
             Answer(
                 outcome=question.outcome.name,
@@ -117,11 +124,13 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
                 value=evidence.value,
                 **gain._asdict(),
                 p_information=None,
-                verdict=decided,
-                reason=" ".join(reasons),
+                verdict=verdict(
+                    gain, question.analysis.smallest_useful_gain, checks, question.margin
+                ),
+                reason=" ".join([change, *(one.finding for one in checks if not one.passed)]),
                 p_holm=p_holm,
                 people=evidence.people,
-                checks=checks,
+                checks=tuple(checks),
                 asked=question,
             )
         )
@@ -129,27 +138,47 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
 
 
 def weigh(question: Question, runner: Runner) -> Evidence:
+    """The gain, the checks on the model, and those on whichever verdict the gain points to."""
     predictions, gain, own_worth = _gains(question, runner)
     proposed, score = question.name_of(question.proposed), question.outcome.score
     scores = fold_scores(predictions, score).mean()
-    value = float(scores[proposed])
+    baseline, value = float(scores[question.name_of(question.baseline)]), float(scores[proposed])
 
-    guesses = predictions[predictions["model"] == proposed].assign(model="", probability=0.5)
-    over_chance = compare(pd.concat([predictions, guesses]), proposed, "", score=score)
-    works = _clears(over_chance)
-    of_model = [Check("Better than chance", works, sentences.chance(question, value, works))]
-    if (site := confounds.site_score(runner, CHECK_REPEATS)) is not None:
+    checks = [_against_chance(question, runner, predictions, value)]
+    if (site := confounds.site_score(runner)) is not None:
         apart = site < confounds.SITE_DECIDES
-        of_model.append(Check("Site alone", apart, sentences.site_alone(question, site, apart)))
+        finding = sentences.site_alone(question, site, apart)
+        checks.append(Check("Site alone", apart, finding, bears_on_no=True))
 
-    of_gain = []
-    if own_worth:
+    claim = _at_face_value(question, gain)
+    if own_worth and claim == CAN_REPLACE:
         finding = sentences.own_worth(question, own_worth)
-        of_gain.append(Check("Useful by itself", _clears(own_worth), finding))
-    if strict := _with_confounds_known(question, runner):
-        of_gain.append(strict)
-    baseline = float(scores[question.name_of(question.baseline)])
-    return Evidence(baseline, value, gain, predictions["person"].nunique(), of_model, of_gain)
+        checks.append(Check("Useful by itself", own_worth.ci_low > 0, finding))
+    # Each of these credits one side with something that the other lacks.
+    if claim in (*YES, CANNOT_REPLACE) and (strict := _with_confounds(question, runner, claim)):
+        checks.append(strict)
+    return Evidence(baseline, value, gain, predictions["person"].nunique(), checks)
+
+
+def _against_chance(
+    question: Question, runner: Runner, predictions: pd.DataFrame, value: float
+) -> Check:
+    """By permutation, unless the result is beyond doubt.
+
+    Near chance the interval is too narrow: by it alone, one in ten small cohorts of noise passed.
+    """
+    name, model = question.headline
+    guesses = predictions[predictions["model"] == name].assign(model="", probability=0.5)
+    gain = compare(pd.concat([predictions, guesses]), name, "", score=question.outcome.score)
+    p = None
+    if gain.gain < 0 or gain.p_value > BEYOND_DOUBT:
+        p = permutation_test(runner, model, question.analysis.permutations).p_value
+    passed = p is None or p <= LEVEL
+    return Check("Better than chance", passed, sentences.chance(question, value, p, passed))
+
+
+def _at_face_value(question: Question, gain: Gain) -> str:
+    return verdict(gain, question.analysis.smallest_useful_gain, margin=question.margin)
 
 
 def _gains(
@@ -169,7 +198,7 @@ def _gains(
     return predictions, gain, compare(predictions, proposed, alone[0], 0, score) if alone else None
 
 
-def _with_confounds_known(question: Question, runner: Runner) -> Check | None:
+def _with_confounds(question: Question, runner: Runner, claim: str) -> Check | None:
     """The comparison again, where no modality can stand in for site or a missing covariate.
 
     Site joins the covariates, and only people whose covariates are all known take part. There is
@@ -180,12 +209,12 @@ def _with_confounds_known(question: Question, runner: Runner) -> Check | None:
         return None
     name, allowing = "Site and missing covariates", sentences.allowing(sites, not known.all())
     if not confounds.enough(runner.cohort, known & runner.cohort.is_complete):
-        return Check(name, False, sentences.too_few_known(question, confounds.FEWEST))
+        return Check(name, False, sentences.too_few_known(confounds.FEWEST), bears_on_no=True)
     strict = runner.on(confounds.with_site(runner.cohort).subset(known))
     _, gain, own_worth = _gains(replace(question, covariates=True), strict, CHECK_REPEATS)
-    passed = _clears(gain, question.margin) and (own_worth is None or _clears(own_worth))
-    return Check(name, passed, sentences.strict(allowing, gain, own_worth, passed))
-
-
-def _clears(gain: Gain, margin: float | None = None) -> bool:
-    return gain.ci_low > -(margin or 0)
+    if claim == CANNOT_REPLACE:
+        own_worth = None
+    passed = _at_face_value(question, gain) == claim and (not own_worth or own_worth.ci_low > 0)
+    return Check(
+        name, passed, sentences.strict(allowing, gain, own_worth, passed), bears_on_no=True
+    )

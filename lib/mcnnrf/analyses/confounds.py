@@ -31,8 +31,11 @@ def with_site(cohort: Cohort) -> Cohort:
     """The cohort with one more covariate column per site."""
     if not has_sites(cohort):
         return cohort
-    sites = pd.get_dummies(cohort.site, prefix=SITE, prefix_sep="", dtype=float)
-    return replace(cohort, features=pd.concat([cohort.features, sites], axis=1))
+    return replace(cohort, features=pd.concat([cohort.features, _sites(cohort)], axis=1))
+
+
+def _sites(cohort: Cohort) -> pd.DataFrame:
+    return pd.get_dummies(cohort.site, prefix=SITE, prefix_sep="", dtype=float)
 
 
 def covariates_known(cohort: Cohort) -> np.ndarray:
@@ -43,9 +46,9 @@ def enough(cohort: Cohort, keep: np.ndarray, fewest: int = FEWEST) -> bool:
     return Splitter(cohort).most_folds(keep) >= fewest
 
 
-def _predictions_from(runner: Runner, confounds: pd.DataFrame, repeats: int | None) -> pd.DataFrame:
+def _predictions_from(runner: Runner, confounds: pd.DataFrame) -> pd.DataFrame:
     alone = runner.on(replace(runner.cohort, features=confounds))
-    return alone.evaluate({"": Stack([COVARIATE])}, runner.splits(repeats=repeats)).predictions
+    return alone.evaluate({"": Stack([COVARIATE])}, runner.splits()).predictions
 
 
 def confound_aucs(runner: Runner) -> pd.DataFrame:
@@ -56,15 +59,14 @@ def confound_aucs(runner: Runner) -> pd.DataFrame:
     inputs = {name: table for name, table in inputs.items() if table.size}
     if len(inputs) == 2:
         inputs["Covariates and site"] = confounds
-    found = (_predictions_from(runner, t, None).assign(model=name) for name, t in inputs.items())
+    found = (_predictions_from(runner, t).assign(model=name) for name, t in inputs.items())
     return summarise(pd.concat(found)).query("metric == 'auc'")
 
 
-def site_score(runner: Runner, repeats: int | None = None) -> float | None:
+def site_score(runner: Runner) -> float | None:
     if not has_sites(runner.cohort):
         return None
-    sites = pd.get_dummies(runner.cohort.site, prefix=SITE, prefix_sep="", dtype=float)
-    predictions = _predictions_from(runner, sites, repeats)
+    predictions = _predictions_from(runner, _sites(runner.cohort))
     return float(fold_scores(predictions, outcome_of(runner.cohort).score).mean(axis=None))
 
 

@@ -65,6 +65,8 @@ class Question:
         parts = [one.title for one in self.baseline]
         if self.covariates and self.margin is None:
             parts.append("the covariates")
+        if self.margin is not None and len(parts) > 1:
+            return f"{in_words(parts)} together"
         return in_words(parts or ["chance"])
 
     @property
@@ -138,7 +140,7 @@ def position(wanted: str, names: Sequence[str], kind: str) -> int:
     if folded(wanted) not in spellings:
         raise InputError(
             f"The study has no {kind} {wanted!r}.{suggestion(wanted, names)} "
-            f"It has {examples(names, 10)}."
+            f"It has {examples(dict.fromkeys(names), 16)}."
         )
     return spellings.index(folded(wanted))
 
@@ -147,7 +149,9 @@ def _question(asked: Asked | None, cohort: Cohort, analysis: Analysis) -> Questi
     modalities, names = cohort.modalities, list(cohort.titles)
 
     def named(wanted: Sequence[str]) -> Modalities:
-        return tuple(dict.fromkeys(modalities[position(one, names, "modality")] for one in wanted))
+        spellings = [*names, *cohort.titles.values()]
+        places = (position(one, spellings, "modality") % len(names) for one in wanted)
+        return tuple(dict.fromkeys(modalities[at] for at in places))
 
     asked = asked or Asked(add=[USUALLY_ADDED if USUALLY_ADDED in names else names[-1]])
     if added := named(asked.add):

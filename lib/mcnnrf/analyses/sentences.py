@@ -25,38 +25,38 @@ def conclusion(question: Question, verdict: str) -> str:
         yes, no = f"{adds} to {baseline}", f"{adds} nothing useful to {baseline}"
     if verdict == comparison.CANNOT_TELL:
         return f"This cohort cannot tell whether {subject} {yes} {question.outcome.purpose}."
-    found = yes if verdict in (comparison.ADDS, comparison.CAN_REPLACE) else no
+    found = yes if verdict in comparison.YES else no
     return f"In this cohort, {subject} {found} {question.outcome.purpose}."
 
 
-def change(question: Question, baseline: float, value: float, gain: Gain, verdict: str) -> str:
+def change(question: Question, people: int, baseline: float, value: float, gain: Gain) -> str:
     useful, margin = question.analysis.smallest_useful_gain, question.margin
-    before = (
-        "by chance" if question.against_chance else f"with {question.name_of(question.baseline)}"
-    )
+    rival = f"with {question.name_of(question.baseline)}"
     numbers = (
-        f"The {question.outcome.metric_title} is {baseline:.3f} {before} "
-        f"and {value:.3f} with "
+        f"In {people:,} records, the {question.outcome.metric_title} is {baseline:.3f} "
+        f"{'by chance' if question.against_chance else rival} and {value:.3f} with "
         f"{question.name_of(question.proposed)}: a change of {gain_in_words(gain)}."
     )
     if margin is not None:
-        if verdict == comparison.CANNOT_REPLACE:
+        if gain.ci_high < -margin:
             return f"{numbers} That is a loss of more than the margin, {margin:g}."
         ruled_out = "is ruled out" if gain.ci_low > -margin else "is not ruled out"
         return f"{numbers} A loss of {margin:g}, the margin, {ruled_out}."
-    if verdict == comparison.NOTHING_USEFUL:
-        return f"{numbers} The smallest useful gain, {useful:g}, is ruled out."
+    if gain.ci_high < useful:
+        return f"{numbers} That rules out the smallest useful gain, {useful:g}."
     if gain.ci_low <= 0:
-        return f"{numbers} Neither no gain nor a useful one ({useful:g}) is ruled out."
+        return f"{numbers} The true gain could be nil, or useful ({useful:g} or more)."
     return numbers
 
 
-def chance(question: Question, value: float, passed: bool) -> str:
+def chance(question: Question, value: float, p: float | None, passed: bool) -> str:
     outcome, model = question.outcome, question.name_of(question.proposed)
-    score = f"its {outcome.metric_title} of {value:.3f}"
+    score = f"{outcome.metric_title} {value:.3f}"
+    if p is not None:
+        score += f"; against shuffled diagnoses, {p_value(p)}"
     if passed:
-        return f"The model of {model} can {outcome.task}: {score} is better than chance."
-    return f"The model of {model} fails to {outcome.task}: {score} is within the reach of chance."
+        return f"The model of {model} can {outcome.task} better than chance ({score})."
+    return f"The model of {model} fails to {outcome.task} clearly better than chance ({score})."
 
 
 def site_alone(question: Question, score: float, passed: bool) -> str:
@@ -65,7 +65,7 @@ def site_alone(question: Question, score: float, passed: bool) -> str:
         return f"{found}."
     return (
         f"{found}: it all but determines the diagnosis, so the accuracy cannot be credited to "
-        "disease, and neither can any gain."
+        "disease, and neither can any difference."
     )
 
 
@@ -88,17 +88,18 @@ def strict(allowed: str, gain: Gain, worth: Gain | None, passed: bool) -> str:
         found += f", and the gain over the covariates alone is {gain_in_words(worth)}"
     if passed:
         return f"{found}."
-    return f"{found}, so the result may only reflect the site or a missing covariate."
+    return f"{found}. That does not confirm the result, so a confound is not ruled out."
 
 
-def too_few_known(question: Question, fewest: int) -> str:
+def too_few_known(fewest: int) -> str:
     return (
         f"Fewer than {fewest} in one group have all their covariates, too few to check whether "
-        f"{question.subject_text} only stands in for a missing one. Fill them in, or drop the "
+        "a modality only stands in for a missing one. Fill them in, or drop the "
         "covariate that most people lack."
     )
 
 
-def after_holm(p: float, count: int) -> str:
+def after_holm(p: float, count: int, passed: bool) -> str:
     family = "the only secondary question" if count == 1 else f"one of {count} secondary questions"
-    return f"This is {family}; after Holm's correction, {p_value(p)}."
+    result = "which is enough" if passed else "which is not enough for a positive verdict"
+    return f"This is {family}. After Holm's correction, {p_value(p)}, {result}."

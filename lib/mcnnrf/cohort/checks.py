@@ -30,26 +30,27 @@ def check_size(people: int, features: int) -> None:
         )
 
 
+def has_folds(cohort: Cohort, evaluation: Evaluation, folds: int | None = None) -> bool:
+    """Whether both classes reach every outer fold, every inner fold and the held-out part."""
+    fewest, folds = min(independent_counts(cohort)), folds or evaluation.folds
+    tested = max(math.ceil(fewest / folds), math.ceil(fewest * evaluation.holdout))
+    return fewest >= 5 and fewest - tested >= folds
+
+
 def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
-    """Both classes must reach every outer fold, every inner fold and the held-out part."""
     counts = independent_counts(cohort)
     fewest = min(counts)
-
-    def fits(folds: int) -> bool:
-        tested = max(math.ceil(fewest / folds), math.ceil(fewest * evaluation.holdout))
-        return fewest - tested >= folds
-
     have = (
         f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have "
-        f"{in_words(cohort.titles.values())}, counting a family or a person's visits once"
+        f"{in_words(cohort.required.values())}, counting a family or a person's visits once"
     )
     if fewest < 5:
         raise InputError(
             f"{have}; a study needs at least 5 in each group, and about 30 to say much. Check "
             "`positive`, `negative`, `person` and `family`, and that the tables' ids agree."
         )
-    if not fits(evaluation.folds):
-        most = max(filter(fits, range(2, fewest)))
+    if not has_folds(cohort, evaluation):
+        most = max(folds for folds in range(2, fewest) if has_folds(cohort, evaluation, folds))
         raise InputError(
             f"{have}: too few for {evaluation.folds} folds, since each training part is split "
             f"into as many again. Set folds = {most} or fewer in [evaluation]."

@@ -32,6 +32,8 @@ class Cohort:
     outcome_name: str = ""
     """The study's name for what is predicted; by default, the two groups'."""
     given_titles: dict[str, str] = field(default_factory=dict)
+    optional: tuple[str, ...] = ()
+    """Modalities that a person may lack and still count as complete."""
     exclusions: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
     """Why each id that is in a table, but not in the cohort, was left out."""
     caveat: str = ""
@@ -61,6 +63,11 @@ class Cohort:
         return {name: known.get(name, name) for name in self._blocks if name != COVARIATE}
 
     @property
+    def required(self) -> dict[str, str]:
+        """The `titles` of the modalities that every complete person has."""
+        return {name: title for name, title in self.titles.items() if name not in self.optional}
+
+    @property
     def modalities(self) -> list[Modality]:
         titles = self.titles.items()
         return [Modality(name, title, tuple(self.block(name).columns)) for name, title in titles]
@@ -78,18 +85,19 @@ class Cohort:
 
     @property
     def is_complete(self) -> np.ndarray:
-        return np.all([np.ones(len(self), bool), *map(self.has, self.titles)], axis=0)
+        return np.all([np.ones(len(self), bool), *map(self.has, self.required)], axis=0)
 
     @property
     def complete(self) -> Self:
-        """The people with every modality, on whom models are compared."""
+        """The people with every `required` modality, on whom models are compared."""
         keep = self.is_complete
         return self if keep.all() else self.subset(keep)
 
     def only(self, modalities: Collection[str]) -> Self:
-        """The same people and covariates, without the other modalities."""
+        """The same people and covariates, with these modalities alone and all of them required."""
         others = [c for one in self.modalities if one.name not in modalities for c in one.columns]
-        return replace(self, features=self.features.drop(columns=others)) if others else self
+        features = self.features.drop(columns=others) if others else self.features
+        return replace(self, features=features, optional=())
 
     def subset(self, keep: np.ndarray) -> Self:
         return self._with_tables(lambda table: table.loc[keep])
@@ -116,3 +124,13 @@ class Cohort:
                 f"The feature {stray[0]!r} belongs to no modality. Name it 'blood:{stray[0]}' or "
                 f"'{COVARIATE}:{stray[0]}', for example."
             )
+        words = [COVARIATE, "covariates", *(title.casefold() for title in self.titles.values())]
+        if twice := [
+            name for name, title in self.titles.items() if words.count(title.casefold()) > 1
+        ]:
+            raise InputError(
+                f"The columns '{twice[-1]}:…' would start a second modality of the same title. The "
+                f"prefixes in use are {', '.join(self._blocks)}."
+            )
+        if not self.labels.isin([0, 1]).all():
+            raise InputError("`labels` must be 0 or 1, each person's position in `group_names`.")

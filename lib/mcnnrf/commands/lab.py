@@ -15,8 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcnnrf import files, notebook
     from mcnnrf.kernel import data_folder
-    from mcnnrf.study import load_study
+    from mcnnrf.run import checked_cohorts
+    from mcnnrf.study import TITLES, load_study
 
-    copies = notebook.working_copies(load_study(arguments.study), files.runs_folder().absolute())
+    study = load_study(arguments.study)
+    branches = len(TITLES.keys() & checked_cohorts(study)[0].required.keys())
+    copies = notebook.working_copies(study, files.runs_folder().absolute(), branches)
     os.environ.update(data_folder())
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", str(copies), *arguments.options])

@@ -119,10 +119,10 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"Not scored: {examples(left)}. The column `note` says why.")
     print(f"Wrote {arguments.output}.")
     if metrics is not None:
-        patients, controls = metrics[["patients", "controls"]].iloc[0]
-        print(
-            f"\nExternal validation on {patients:,} {positive} and {controls:,} {negative} records"
-        )
+        sizes = metrics[["patients", "controls"]].iloc[0]
+        named = arguments.positive or [positive], arguments.negative or [negative]
+        groups = (f"{size:,} {' or '.join(own)}" for size, own in zip(sizes, named, strict=True))
+        print(f"\nExternal validation on {' and '.join(groups)} records")
         for row in metrics.itertuples():
             print(
                 f"  {row.metric:12} {row.value:.3f} (95% CI {row.ci_low:.3f} to {row.ci_high:.3f})"

@@ -17,6 +17,7 @@ from mcnnrf.tables.names import suggestion
 FLOOR = 2.0  # chosen, with the variance below, in benchmarks/added_value.py
 ADDS, NOTHING_USEFUL, CANNOT_TELL = "adds", "adds nothing useful", "cannot tell"
 CAN_REPLACE, CANNOT_REPLACE = "can replace", "cannot replace"
+YES = (ADDS, CAN_REPLACE)
 
 
 class Gain(NamedTuple):
@@ -28,11 +29,13 @@ class Gain(NamedTuple):
 
 
 class Check(NamedTuple):
-    """One way in which a "yes" could be wrong, and whether it was ruled out."""
+    """One way in which a verdict could be wrong, and whether it was ruled out."""
 
     name: str
     passed: bool
     finding: str
+    bears_on_no: bool = False
+    """Whether failing it withholds a "no" as well as a "yes"."""
 
 
 def standard_error(gains: np.ndarray, people: float) -> float:
@@ -123,6 +126,7 @@ def verdict(
         yes, no, needed, ruled_out = ADDS, NOTHING_USEFUL, 0.0, smallest_useful_gain
     else:
         yes, no, needed, ruled_out = CAN_REPLACE, CANNOT_REPLACE, -margin, -margin
+    failed = [check for check in checks if not check.passed]
     if gain.ci_high < ruled_out:
-        return no
-    return yes if gain.ci_low > needed and all(check.passed for check in checks) else CANNOT_TELL
+        return CANNOT_TELL if any(check.bears_on_no for check in failed) else no
+    return yes if gain.ci_low > needed and not failed else CANNOT_TELL

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import make_column_selector
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import BaseCrossValidator, GridSearchCV, check_cv
@@ -51,15 +52,16 @@ class WholeGroups(BaseCrossValidator):
 class Guest(BinaryClassifier):
     """`model` on the modalities' columns, with relatives kept together in its inner folds.
 
-    It gets the covariates if `covariates` is set, or if one of its parameters names them. If it
-    refuses missing cells, they are filled with the training means.
+    It gets the covariates if `covariates` is set, or if a parameter holds a `covariate:` name.
+    If it refuses missing cells, they are filled with the training means.
     """
 
     def __init__(self, model: Any, covariates: bool = False) -> None:
         self.model, self.covariates = model, covariates
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Self:
-        named = COVARIATE in str(self.model.get_params())
+        words = [part for part in _parts(self.model) if isinstance(part, str)]
+        named = any(word == COVARIATE or f"{COVARIATE}:" in word for word in words)
         self.columns_ = [name for name in X if self.covariates or named or not is_covariate(name)]
         self.modalities_ = tuple(positions_by_block(tuple(self.columns_)))
         self.means_ = X[self.columns_].mean().fillna(0).to_numpy()
@@ -81,30 +83,44 @@ class Guest(BinaryClassifier):
     def _probability(self, X: pd.DataFrame) -> np.ndarray:
         if hasattr(self.model_, "predict_proba"):
             return self._on(X, self.model_.predict_proba)[:, 1]
-        return expit(self._on(X, self.model_.decision_function))
+        if hasattr(self.model_, "decision_function"):
+            return expit(self._on(X, self.model_.decision_function))
+        return self._on(X, self.model_.predict).astype(float)
+
+
+def _parts(thing: Any) -> Iterator[Any]:
+    """An estimator and all that its parameters hold, the candidates of a search included."""
+    yield thing
+    if hasattr(thing, "get_params") and not isinstance(thing, type):
+        thing = thing.get_params(deep=False)
+    elif isinstance(thing, make_column_selector):
+        thing = [thing.pattern]
+    if isinstance(thing, dict | list | tuple):
+        for part in thing.values() if isinstance(thing, dict) else thing:
+            yield from _parts(part)
 
 
 def _takes_groups(thing: Any, method: str) -> bool:
-    return bool(get_routing_for_object(thing).consumes(method, ["groups"]))
+    try:
+        return bool(get_routing_for_object(thing).consumes(method, ["groups"]))
+    except NotImplementedError:  # AdaBoost, for one, takes no part in routing
+        return False
 
 
 def _fit(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Any:
-    related, parameters = len(np.unique(groups)) < len(groups), model.get_params()
-    splitters = {
-        name: WholeGroups(cv, groups)
-        for name, cv in parameters.items()
-        if name.split("__")[-1] == "cv"
-        and not isinstance(cv, str)
-        and (related or _takes_groups(cv, "split"))
-    }
-    parts = [part for part in (model, *parameters.values()) if isinstance(part, BaseEstimator)]
-    grouped = [part for part in parts if hasattr(part, "fit") and has_fit_parameter(part, "groups")]
-    if not (splitters or grouped):
-        return model.fit(X, y)
+    related = len(np.unique(groups)) < len(groups)
+    parts = [part for part in _parts(model) if isinstance(part, BaseEstimator)]
     with config_context(enable_metadata_routing=True):
-        for part in grouped:
-            part.set_fit_request(groups=True)
-        model.set_params(**splitters)
+        for part in parts:
+            cv = part.get_params(deep=False).get("cv", "absent")
+            if isinstance(cv, float) and related:
+                raise InputError(
+                    f"cv={cv} would split relatives or visits. Give a number of folds."
+                )
+            if not isinstance(cv, str) and (related or _takes_groups(cv, "split")):
+                part.cv = WholeGroups(cv, groups)
+            if hasattr(part, "fit") and has_fit_parameter(part, "groups"):
+                part.set_fit_request(groups=True)
         for part in parts:
             if isinstance(part, StackingClassifier) and _takes_groups(part, "fit"):
                 # It hands `groups` on to its last step unasked. A search of nothing accepts them.
@@ -112,4 +128,7 @@ def _fit(model: Any, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray) -> Any:
                     LogisticRegression() if part.final_estimator is None else part.final_estimator
                 )
                 part.final_estimator = GridSearchCV(last, {}, cv=WholeGroups(2, groups))
-        return model.fit(X, y, **({"groups": groups} if _takes_groups(model, "fit") else {}))
+        if _takes_groups(model, "fit"):
+            return model.fit(X, y, groups=groups)
+    steps = [name for name, step in getattr(model, "steps", []) if _takes_groups(step, "fit")]
+    return model.fit(X, y, **{f"{name}__groups": groups for name in steps})

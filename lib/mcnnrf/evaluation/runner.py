@@ -58,6 +58,8 @@ class Runner:
         """The cohort, laid out so that a fold's rows are quick to take, and its key."""
         self.cohort.check_edits()
         table = self.cohort.features
+        if len(words := table.columns.difference(table.select_dtypes(["number", "bool"]).columns)):
+            raise InputError(f"The feature {words[0]!r} must hold numbers.")
         values = np.ascontiguousarray(table.to_numpy(float, na_value=np.nan))
         features = pd.DataFrame(values, table.index, table.columns.astype(object), copy=False)
         cohort = replace(self.cohort, features=features)

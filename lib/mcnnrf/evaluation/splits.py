@@ -79,6 +79,11 @@ class Splitter:
         self, settings: Evaluation, protocol: str, repeats: int | None = None
     ) -> list[Split]:
         """A study's splits; with `repeats`, at most that many of its repeats."""
+        if self.most_folds(self.complete) < 2:
+            raise InputError(
+                "Fewer than 2 unrelated people in one group have every modality. If you added a "
+                "column, is it indexed by the cohort's ids?"
+            )
         if protocol == "holdout":
             splits = [self.holdout(settings.holdout, settings.seed)]
         elif protocol == "cv":

@@ -24,7 +24,8 @@ def stratified_folds(
     of a fold, whose AUC is then undefined.
     """
     patient = np.asarray(labels) == 1
-    if not 2 <= folds <= (possible := most_folds(patient, groups)):
+    possible = most_folds(patient, groups)
+    if not 2 <= folds <= possible:
         raise InputError(
             f"{folds} folds need at least {max(folds, 2)} unrelated people in each group, but the "
             f"smaller group has {possible}. Use fewer folds or more people."

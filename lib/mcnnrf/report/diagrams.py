@@ -140,9 +140,7 @@ def whole_model(width: int = 64, filters: int = 8) -> Figure:
     for layer in row[1:]:
         sketch.chain(layer, stacked)
     forest = sketch.box(3.0, 4.86, "Random forest", FUSED, 2.2)
-    sketch.chain(
-        stacked, forest, sketch.box(3.0, 5.36, "Probability of being a patient", GREY, 2.2)
-    )
+    sketch.chain(stacked, forest, sketch.box(3.0, 5.36, "Probability of the diagnosis", GREY, 2.2))
     sketch.note(
         middle,
         5.9,
@@ -171,7 +169,7 @@ def exclusion_flow(cohort: Cohort) -> Figure:
 
     reasons = [f"{reason}: {count:,}" for reason, count in cohort.exclusions.value_counts().items()]
     partial = [f"Lacking a modality: {(~cohort.is_complete).sum():,}"]
-    for modality, title in cohort.titles.items():
+    for modality, title in cohort.required.items():
         if (lacks := ~cohort.has(modality)).any():
             partial += ["", f"No {title}: {lacks.sum():,}", *by_group(lacks)]
     texts = [
@@ -180,13 +178,13 @@ def exclusion_flow(cohort: Cohort) -> Figure:
         _wrapped(f"In the cohort: {len(cohort):,}", *by_group(np.ones(len(cohort), bool))),
         _wrapped(*partial),
         _wrapped(
-            f"With {in_words(cohort.titles.values())}: {cohort.is_complete.sum():,}",
+            f"With {in_words(cohort.required.values())}: {cohort.is_complete.sum():,}",
             *by_group(cohort.is_complete),
         ),
     ]
     heights = np.array([height_of(text) for text in texts])
     bottoms = np.cumsum(heights + 0.1)
-    sketch = Sketch(6.5, bottoms[-1] + 0.1, margin=0.4 * bool(cohort.caveat))
+    sketch = Sketch(6.5, bottoms[-1] + 0.1, margin=0.4)
     boxes = [
         sketch.box(4.85 if at % 2 else 1.65, y, text, GREY if at % 2 else EEG, 3.1)
         for at, (text, y) in enumerate(zip(texts, bottoms - heights / 2, strict=True))

@@ -66,7 +66,7 @@ def missing_cells(cohort: Cohort) -> Figure:
     titles, complete = cohort.titles, cohort.complete
     figure, axes = panels(len(titles), min(3.6, 12 / len(titles)), 2.8)
     for ax, (modality, title) in zip(axes, titles.items(), strict=True):
-        counts = complete.block(modality).isna().sum()
+        counts = complete.block(modality)[complete.has(modality)].isna().sum()
         most = max(counts.max(), 5)
         edges = np.arange(0, most + 2 + most // 20, 1 + most // 20) - 0.5
         ax.hist(counts, edges, color=colour(title))

@@ -28,10 +28,10 @@ def limits(record: Mapping[str, Any]) -> list[str]:
     fewest, group = min(sizes)
     if fewest < FEW_PEOPLE:
         found.append(
-            f"The group “{group}” has only {fewest} with every modality. Read the intervals "
+            f"The group “{group}” has only {fewest} to test on. Read the intervals "
             "rather than the estimates, and do not rank models that are close."
         )
-    if most(record, "partial"):
+    if any(c["partial"] or len(c["required"]) < len(c["features"]) for c in cohorts):
         found.append(
             "People who lack a modality were not tested on the questions about it. They may "
             "differ from those who have it."

@@ -36,7 +36,8 @@ def participants(cohort: Record) -> str:
     sites = f" from {cohort['sites']} sites" if cohort["sites"] > 1 else ""
     counts = (f"{count:,} for {title}" for title, count in cohort["features"].items())
     text = (
-        f"We analysed {negatives + positives:,} {unit}{sites} with {in_words(cohort['features'])}: "
+        f"For {cohort['outcome']}, we analysed {negatives + positives:,} {unit}{sites} with "
+        f"{in_words(cohort['required'])}: "
         f"{positives:,} in the group “{positive}” and {negatives:,} in the group “{negative}”. "
         f"The features numbered {in_words(counts)}"
     )
@@ -61,6 +62,8 @@ def paragraphs(record: Record, sections: Collection[str]) -> dict[str, str]:
     """Text by heading. An analysis is described only if the run has its section."""
     caveat = record["caveat"].rstrip(".")
     people = " ".join(map(participants, record["cohorts"]))
+    if len(record["cohorts"]) > 1:
+        people += " Outcomes that share a group share its people."
     found = {
         "Participants": f"{caveat}. {people}" if caveat else people,
         "Validation": _validation(record),
@@ -124,7 +127,10 @@ def _added_value(record: Record) -> str:
             "covariates alone, or on chance without any; it was rejected if the whole interval "
             "was a larger loss. "
         )
-    hurdles, again = ["the model had to do better than chance"], []
+    hurdles, again = (
+        ["the model had to beat chance (by permutation, unless p < 0.0001 by the t test)"],
+        [],
+    )
     if most(record, "sites") > 1:
         hurdles.append(f"site alone had to have an AUC below {record['method']['site_decides']:g}")
         again.append("with site as a covariate")
@@ -134,6 +140,8 @@ def _added_value(record: Record) -> str:
         repeats = repeated(record["method"]["check_repeats"])
         hurdles.append(f"the result had to hold {in_words(again)} (cross-validation {repeats})")
     text += f"For a positive verdict, {in_words(hurdles)}; any other result was inconclusive."
+    if stated and again:
+        text += " The conditions on site and covariates also held for rejecting a replacement."
     if analysis["clinical_reference"]:
         text += " A clinical reference was logistic regression on a few named features."
     if others:
@@ -242,9 +250,9 @@ def _networks(record: Record) -> str:
 
 def _final_model(record: Record) -> str:
     name = record["settings"]["final_model"]["name"]
-    network = "" if name == "Stack" else f" {name} was also chosen to be saved."
+    network = "" if name == "Stack" else f" The study names {name} as a network to save too."
     return (
-        f"The final model, Stack on {record['questions'][0]['proposed']}, was refitted on the "
+        f"The headline model, Stack on {record['questions'][0]['proposed']}, was refitted on the "
         "whole cohort and has not been validated externally. A feature's importance was the "
         "difference between its mean contributions to the log-odds of the two groups, in the test "
         f"folds.{network}"
@@ -253,6 +261,6 @@ def _final_model(record: Record) -> str:
 
 def _software(record: Record) -> str:
     names = {"python": "Python", "scikit-learn": "scikit-learn", "keras": "Keras"}
-    versions = record["versions"]
+    versions = {k: v for k, v in record["versions"].items() if k != "keras" or "devices" in record}
     used = [f"{title} {versions[name]}" for name, title in names.items() if name in versions]
     return f"Analyses used mcnnrf {versions['mcnnrf']}, with {in_words(used)}."

@@ -1,7 +1,7 @@
 """Figures for the answers and for the validity checks."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -38,14 +38,21 @@ def added_value(answers: Sequence[Answer]) -> Figure:
     return figure
 
 
+def _by_model(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, str]]:
+    """Each model with a marker and a line of its own, since two may have similar colours."""
+    models = list(table.groupby("model", sort=False))
+    for at, (model, rows) in enumerate(models, 1 - len(models)):
+        yield str(model), rows, ("o-", "s--", "^-.")[-at % 3]
+
+
 def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float, group: str) -> Figure:
     figure, (calibrated, decided) = panels(2, 4.0, 3.7)
-    for model, rows in predictions.groupby("model", sort=False):
+    for model, rows, line in _by_model(predictions):
         curve, tint = clinical.calibration(rows), colour(str(model))
         label = f"{model}, Brier {clinical.brier_score(rows):.3f}"
-        calibrated.plot(curve["predicted"], curve["observed"], "o-", color=tint, label=label)
+        calibrated.plot(curve["predicted"], curve["observed"], line, color=tint, label=label)
         benefit = clinical.decision_curve(rows, prevalence)
-        decided.plot(benefit, color=tint, label=model)
+        decided.plot(benefit, line[1:], color=tint, label=model)
     calibrated.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     calibrated.set(xlabel="Predicted probability", ylabel=f"Observed share of {group}")
     calibrated.set(title="Calibration, groups weighted equally", ylim=(0, 1.15))
@@ -61,12 +68,12 @@ def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float, grou
 
 
 def _lines_with_intervals(ax: Axes, table: pd.DataFrame, x: str) -> None:
-    for model, rows in table.groupby("model", sort=False):
+    for model, rows, line in _by_model(table):
         tint = colour(str(model))
         ax.fill_between(
             rows[x], rows["ci_low"], rows["ci_high"], color=tint, alpha=0.12, linewidth=0
         )
-        ax.plot(rows[x], rows["value"], "o-", color=tint, label=model)
+        ax.plot(rows[x], rows["value"], line, color=tint, label=model)
     ax.set(ylabel="AUC, with 95% interval")
 
 

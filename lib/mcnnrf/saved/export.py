@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mcnnrf import files
 from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.columns import is_covariate
 from mcnnrf.cohort.participants import levels_of
 from mcnnrf.errors import InputError
 from mcnnrf.models import MCNN, Stack
@@ -95,13 +96,14 @@ def _of_network(model: MCNN) -> tuple[dict[str, np.ndarray], dict[str, np.ndarra
     return model.blocks_, arrays
 
 
-def usual_scale(X: np.ndarray) -> dict[str, np.ndarray]:
+def usual_scale(X: np.ndarray, covariate: np.ndarray) -> dict[str, np.ndarray]:
     """Means and spreads only: a median or a range would be some person's own value."""
     values = fit_scaling(X)
     sizes = np.log(np.abs(np.where(X == 0, np.nan, X)))
     enough = (~np.isnan(sizes)).sum(axis=0) >= FEWEST
     sizes[:, ~enough] = 0
-    judged = enough & (values.gain > 0)
+    yes_or_no = covariate & ((X == 0) | (X == 1) | np.isnan(X)).all(axis=0)  # however rare a yes
+    judged = enough & (values.gain > 0) & ~yes_or_no
     return {
         "scale/logged": values.logged & judged,
         "scale/centre": np.where(judged, values.centre, 0),
@@ -134,6 +136,18 @@ def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
     return described(found, cohort, name or type(model).__name__)
 
 
+def _levels(cohort: Cohort, coded: list[str]) -> dict[str, list[str]]:
+    """The categories behind the coded covariates, as they were read, whoever was left out since.
+
+    A column that was added in a notebook is taken for a number of that name.
+    """
+    as_read = cohort.recipe.get("participants", {}).get("covariates") or levels_of(
+        cohort.covariates
+    )
+    source = {f"{name}_{level}": name for name, own in as_read.items() for level in own[1:]}
+    return {name: as_read.get(name, []) for name in (source.get(one, one) for one in coded)}
+
+
 def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
     """Add the cohort's recipe, caveat and usual scale to what was learned from it."""
     trained = cohort.complete if found.layout else cohort
@@ -147,7 +161,7 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         bare = [name.removeprefix(f"{modality}:") for name in names]
         title, families = one_line(cohort.titles.get(modality, "covariates")), find_families(names)
         tables[modality] = stored(Table, modality, title=title, features=bare, families=families)
-    levels = levels_of(cohort.covariates) if COVARIATE in tables else {}
+    levels = _levels(cohort, tables[COVARIATE].features) if COVARIATE in tables else {}
     description = Description(
         name=one_line(name),
         mcnnrf=files.versions(["mcnnrf"]).get("mcnnrf", ""),
@@ -159,5 +173,7 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         participants=stored(Participants, "participants", covariates=levels),
         network=found.layout,
     )
-    scale = usual_scale(trained.features[found.names].to_numpy())
+    scale = usual_scale(
+        trained.features[found.names].to_numpy(float), np.array([*map(is_covariate, found.names)])
+    )
     return SavedModel(description, found.arrays | scale)

@@ -23,7 +23,7 @@ STACK = "Stack"
 
 def check_final_model(study: Study, cohort: Cohort) -> None:
     """That `[final_model]` names a model which this cohort can fit and a file can hold."""
-    name, networks = study.final_model.name, paper_models(cohort.titles)
+    name, networks = study.final_model.name, paper_models(cohort.required)
     names = [STACK, *networks]
     if name not in names:
         cause = " The study lacks a modality that it needs." if name in PAPER_MODELS else ""

@@ -110,11 +110,13 @@ class SavedModel:
         wrong = self._check_scale(X, step, [accept] if isinstance(accept, str) else accept)
         known = {name: (~np.isnan(X[:, at])).sum(axis=1) for name, at in self.columns.items()}
         has = np.column_stack(list(known.values())) > 0
-        enough = has.all(axis=1) if self.description.network else has.any(axis=1)
+        # A participants table lists people who were never measured. Age and sex diagnose nobody.
+        measures = np.array([name != COVARIATE or len(known) == 1 for name in known])
+        enough = has.all(axis=1) if self.description.network else (has & measures).any(axis=1)
         titles = np.array(list(self.titles.values()))
         notes = np.full(len(X), "", dtype=object)
         for row in np.flatnonzero(~enough):
-            notes[row] = f"not scored: no {' or '.join(titles[~has[row]])}"
+            notes[row] = f"not scored: no {' or '.join(titles[~has[row] & measures])}"
         for row in np.flatnonzero(wrong.any(axis=1)):
             names = (self.features[at] for at in np.flatnonzero(wrong[row]))
             notes[row] = f"not scored: on another scale in {examples(names, 3)}"
@@ -141,7 +143,8 @@ class SavedModel:
 
     def block_named(self, name: str) -> str:
         """One of the model's tables, by its name or title in any letter case."""
-        spellings = {folded(word): n for n, title in self.titles.items() for word in (title, n)}
+        spellings = {folded(title): block for block, title in self.titles.items()}
+        spellings |= {folded(block): block for block in self.titles}
         if folded(name) not in spellings:
             raise InputError(
                 f"The model has no table named {name!r}.{suggestion(name, self.titles)} "
@@ -204,10 +207,9 @@ class SavedModel:
         rows = outcomes.join(predictions["probability"], how="inner").dropna().sort_index()
         controls, patients = (int((rows["label"] == side).sum()) for side in (0, 1))
         if min(controls, patients) < 2:
-            negative, positive = self.description.group_names
             raise InputError(
                 "Validation needs at least 2 scored people in each group; the labels give "
-                f"{patients:,} {positive} and {controls:,} {negative}. Check the "
+                f"{patients:,} positive and {controls:,} negative. Check the "
                 "diagnoses, or leave the labels out."
             )
         rows = rows.assign(model=self.description.name, protocol="external", repeat=0, fold=0)

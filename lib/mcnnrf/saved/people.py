@@ -32,7 +32,7 @@ def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame
 
 
 def read_covariates(source: Source, recipe: Recipe, coded: Sequence[str]) -> pd.DataFrame:
-    """As the participants table has them; or as the `coded` columns of `cohort.block("covariate")`."""
+    """As in the participants table, or as the `coded` columns of `cohort.block("covariate")`."""
     from mcnnrf.cohort import participants
 
     levels = recipe["covariates"]
@@ -42,16 +42,18 @@ def read_covariates(source: Source, recipe: Recipe, coded: Sequence[str]) -> pd.
             return read_features(
                 COVARIATE, source, {**recipe, "title": "covariates", "features": coded}
             )
-        table, where = by_id(source, recipe), "The table of covariates"
+        spelling = {name_key(name): name for name in levels}
+        table = source.rename(columns=lambda name: spelling.get(name_key(str(name)), name))
+        where = "The table of covariates"
         if absent := [name for name in levels if name not in table]:
             raise InputError(f"{where} lacks {examples(absent)}. A column may be empty.")
+        table = by_id(table.astype({name: "str" for name in levels if levels[name]}), recipe)
     else:
         paths = [source] if isinstance(source, str | Path) else source
         table = read_files(paths, recipe, list(levels), numeric=numeric)
         where = ", ".join(map(str, paths))
     given = {n: table[n] if n in numeric else participants.known(table, n, recipe) for n in levels}
-    found = participants.code_covariates(pd.DataFrame(given), levels, where)
-    return found.reindex(columns=coded)
+    return participants.code_covariates(pd.DataFrame(given), levels, where)[list(coded)]
 
 
 def by_id(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:

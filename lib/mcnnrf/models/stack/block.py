@@ -27,6 +27,13 @@ class Score(NamedTuple):
     """People × FACTORS; all NaN for a block with fewer."""
 
 
+def silent_score(people: int, width: int) -> Score:
+    """One that gives everybody 0."""
+    zeros, factors = np.zeros(width), np.zeros((width, FACTORS))
+    scaling = Scaling(zeros.astype(bool), zeros, zeros)
+    return Score(scaling, zeros, np.zeros(people), factors, np.full((people, FACTORS), np.nan))
+
+
 class Block:
     """All that can be learned about one block without the labels.
 

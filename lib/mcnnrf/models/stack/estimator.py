@@ -10,7 +10,7 @@ from mcnnrf.models.columns import Columns, find_blocks
 from mcnnrf.models.feature_families import family_positions
 from mcnnrf.models.incomplete import IncompleteDataClassifier
 from mcnnrf.models.reuse import SCORES, digest
-from mcnnrf.models.stack.block import Block, Score
+from mcnnrf.models.stack.block import Block, Score, silent_score
 from mcnnrf.models.stack.combination import combine, cutoff
 from mcnnrf.study import COVARIATE, MAX_MODALITIES
 
@@ -76,6 +76,9 @@ class Stack(IncompleteDataClassifier):
         scores = SCORES.results(
             keys, recipes, lambda new: [Block(*recipe).fit(labels) for recipe in new], _bytes
         )
+        if list(blocks) == [COVARIATE] and not any(scores):
+            # As at a site that did not record them: a baseline of covariates is then a guess.
+            scores = [silent_score(len(X), len(blocks[COVARIATE]))]
         if not (usable := _usable(blocks, scores)):
             raise InputError(
                 "Stack needs at least 2 unrelated people in each group who have one of "
