@@ -165,7 +165,7 @@ def _against_chance(
 ) -> Check:
     """By permutation, unless the result is beyond doubt.
 
-    Near chance the interval is too narrow: by it alone, one in ten small cohorts of noise passed.
+    Near chance the interval is too narrow, and lets too many small cohorts of noise pass.
     """
     name, model = question.headline
     guesses = predictions[predictions["model"] == name].assign(model="", probability=0.5)
