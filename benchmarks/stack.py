@@ -22,6 +22,7 @@ from mcnnrf.evaluation.comparison import compare
 from mcnnrf.evaluation.metrics import by_repeat
 from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.models.baselines import baselines
+from mcnnrf.models.reuse import SCORES
 from mcnnrf.models.stack import Stack
 from mcnnrf.models.stack.estimator import LEARNERS
 from mcnnrf.outcomes.auc import auc
@@ -157,6 +158,7 @@ def speed() -> None:
         for name, models in (("Stack", [Stack()]), ("All 11 baselines", others)):
             start = time.process_time()
             for model in [*models] * runs:
+                SCORES.kept.clear()  # or every fit but the first would be a look-up
                 model.fit(cohort.features, cohort.labels, cohort.groups)
             row[f"{name}, CPU seconds"] = (time.process_time() - start) / runs
         rows.append(row)

@@ -74,6 +74,7 @@ def test_the_command_the_table_the_report_and_python_give_the_same_answers(finis
     answers = Run(folder / "clinic.toml", out).answers()
     table = pd.read_csv(out / "figures" / "answers.csv")
     report = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser").get_text()
+    assert (out / "figures" / "answers.csv").read_bytes().startswith(b"outcome,question,metric,")
     assert list(table["outcome"]) == ["AD or FTD", "DLB / FTD", "AD or FTD"]
     assert (answers[0].verdict, answers[2].verdict) == ("adds", "can replace")
     for answer, row in zip(answers, table.itertuples(), strict=True):

@@ -3,6 +3,7 @@
 import argparse
 import errno
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments.command(arguments)
     except (InputError, OSError) as error:

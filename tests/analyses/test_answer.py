@@ -166,7 +166,7 @@ def test_a_failed_check_withholds_the_yes_and_is_the_reason(clinic, spoil, more)
     )
     assert next(c.finding for c in answer.checks if c.name == name) in answer.reason
     assert str(answer).startswith("This cohort cannot tell")
-    assert "−1.000" not in str(answer) + str(answer.checks)
+    assert "-1.000" not in str(answer) + str(answer.checks)
 
 
 @pytest.mark.parametrize("every", [7, 75])

@@ -10,8 +10,8 @@ def p_value(p: float) -> str:
 
 
 def gain_in_words(gain: Gain) -> str:
-    numbers = f"{gain.gain:+.3f} (95% interval {gain.ci_low:+.3f} to {gain.ci_high:+.3f})"
-    return numbers.replace("-", "−")
+    """In ASCII, so that `answers.csv` needs no byte-order mark before its first column."""
+    return f"{gain.gain:+.3f} (95% interval {gain.ci_low:+.3f} to {gain.ci_high:+.3f})"
 
 
 def conclusion(question: Question, verdict: str) -> str:
