@@ -135,9 +135,8 @@ class Outputs:
         for rows, path in ((metrics.round(6), METRICS), (predictions, PREDICTIONS)):
             merge_rows(rows.assign(model=prefix + rows["model"]), self.root / path, current)
 
-    def model(self, name: str, model: SavedModel, sentence: str) -> Path:
+    def model(self, name: str, model: SavedModel, sentence: str) -> None:
         """Save a model as `model/<name>.mcnnrf`, and say so."""
         path = model.save(self.root / "model" / f"{name}{self.suffix}.mcnnrf")
         self._list(f"{path.name} of {self.section}", "file", "", [path])
         self.finding(f"saved_{model.description.name}", f"{sentence} It is saved as {path.name}.")
-        return path
