@@ -51,9 +51,12 @@ class Outputs:
         entry = {"section": self.section, "outcome": self.outcome, "kind": kind, "text": text}
         Contents(self.root).add(name, entry | more, paths)
 
+    @property
+    def _label(self) -> str:
+        return "; ".join(filter(None, [self.outcome, self.caveat]))
+
     def _labelled(self, text: str) -> str:
-        label = "; ".join(filter(None, [self.outcome, self.caveat]))
-        return f"{text} [{label}]" if label else text
+        return f"{text} [{self._label}]" if self._label else text
 
     def _write_data(self, name: str, table: pd.DataFrame) -> Path:
         labelled = table.assign(cohort=self.caveat) if self.caveat else table
@@ -75,16 +78,15 @@ class Outputs:
         write_text(latex, latex_table(shown, labelled))
         paths, rows = [self._write_data(name, table), markdown, latex], shown.to_numpy().tolist()
         self._list(name, "table", caption, paths, columns=list(shown.columns), rows=rows)
-        with pd.option_context("display.max_colwidth", None):
-            _show(
-                f"<p>{html.escape(labelled)}</p>{shown.to_html(index=False, border=0)}",
-                f"{labelled}\n{shown.to_string(index=False)}",
-            )
+        _show(
+            f"<p>{html.escape(labelled)}</p>{shown.to_html(index=False, border=0)}",
+            f"{labelled}\n{shown.to_string(index=False)}",
+        )
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_cohort: bool = True) -> None:
         """Save as PNG and PDF, with the outcome and the cohort's caveat printed on it."""
-        if of_cohort and (label := "; ".join(filter(None, [self.outcome, self.caveat]))):
-            label = textwrap.fill(label, int(16 * figure.get_figwidth()))
+        if of_cohort and self._label:
+            label = textwrap.fill(self._label, int(16 * figure.get_figwidth()))
             figure.supxlabel(label, fontsize=7.5, color=style.GREY)
         name += self.suffix
         png, pdf = self.folder / f"{name}.png", self.folder / f"{name}.pdf"
@@ -116,8 +118,7 @@ class Outputs:
         ]
         self._list("answers", "answers", "", [path], answers=listed)
         for answer in answers:
-            heading = answer.heading
-            text = f"{answer} [{self.caveat}]" if self.caveat else str(answer)
+            heading, text = answer.heading, self.overall._labelled(str(answer))
             markup = f"<p><strong>{html.escape(heading)}</strong><br>{html.escape(text)}</p>"
             _show(markup, f"{heading}\n{text}")
 

@@ -59,7 +59,6 @@ def with_inputs(
     """A `metrics_table` of one protocol, with each model's inputs in that column's place."""
     blocks = diagnostics.groupby("model")["inputs"].first()
     inputs = blocks.map(lambda own: ", ".join(titles.get(name, "covariates") for name in own))
-    inputs["Chance"] = "none"
     named = table.rename(columns={"Protocol": "Inputs"})
     return named.assign(Inputs=table["Model"].map(inputs).fillna(""))
 
