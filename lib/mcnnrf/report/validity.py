@@ -58,7 +58,7 @@ def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float, grou
     calibrated.set(title="Calibration, groups weighted equally", ylim=(0, 1.15))
     calibrated.legend(loc="upper left")
     everyone = clinical.decision_curve(predictions.assign(probability=1.0), prevalence)
-    decided.plot(everyone, color=GREY, linestyle="--", label="Act on everyone")
+    decided.plot(everyone, color=GREY, linewidth=0.6, label="Act on everyone")
     decided.axhline(0, color=GREY, linestyle=":", label="Act on no one")
     decided.set(xlabel="Risk at which one would act", ylabel="Net benefit")
     decided.set(title=f"Decision curve at {prevalence:.0%} prevalence")
