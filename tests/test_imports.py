@@ -7,7 +7,17 @@ import pytest
 from mcnnrf import files
 
 LAYERS = [
-    *("errors", "files", "settings", "study", "tables", "cohort", "outcomes", "prepare"),
+    *(
+        "errors",
+        "files",
+        "receipts",
+        "settings",
+        "study",
+        "tables",
+        "cohort",
+        "outcomes",
+        "prepare",
+    ),
     *("architecture", "networks", "models", "evaluation", "analyses", "saved", "report"),
     *("run", "kernel", "notebook", "publishing", "whole_study", "commands", "cli", "__main__"),
 ]

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import shutil
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +32,15 @@ def runs_folder() -> Path:
 
 def unique_name() -> str:
     return uuid.uuid4().hex
+
+
+def dated_name() -> str:
+    return f"{time.strftime('%Y-%m-%d-%H%M%S')}-{unique_name()[:6]}"
+
+
+def move(path: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, target)
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def working_copies(study: Study, runs: Path, branches: int = 2) -> Path:
 
     Another study of the same name keeps its own: this one then goes to `<name>-2`, and so on.
     """
-    source = study.name if study.shipped else str(study.path)
+    source = study.source
     for number in itertools.count(1):
         out = runs / (study.name if number == 1 else f"{study.name}-{number}")
         folder = out / files.WORKING_COPIES

@@ -1,9 +1,8 @@
 """A run's output folder: one writer at a time, and results that appear whole or not at all."""
 
-import os
+import filecmp
 import shutil
 import sys
-import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +11,10 @@ from filelock import FileLock, Timeout
 
 from mcnnrf import files
 from mcnnrf.errors import InputError
+from mcnnrf.receipts import Receipt
 from mcnnrf.report import contents
 from mcnnrf.report.contents import Contents, read_json
+from mcnnrf.tables.names import examples
 
 RESULTS = ("report.html", "figures", "notebooks", "model", "people")
 WORK = ".mcnnrf"
@@ -40,13 +41,14 @@ def staged(out: Path) -> Iterator[Path]:
     try:
         for leftover in work.glob("*/"):
             if any(leftover.glob("old-*")):  # killed while swapping: a user's files may be here
-                os.renames(leftover, _earlier_folder(out))
+                files.make_private(out / "earlier")
+                leftover.rename(_earlier_folder(out, leftover).with_suffix(".killed"))
             shutil.rmtree(leftover, ignore_errors=True)
         # A name of its own, in case the kernel of a killed run has not yet noticed.
-        staging = work / files.unique_name()
+        staging = work / files.dated_name()
         staging.mkdir()
         yield staging
-        swap_in(staging, out, RESULTS)
+        replace_results(staging, RESULTS, _receipt(out), _earlier_folder(out, staging))
         shutil.rmtree(staging)
     finally:
         lock.release()
@@ -56,15 +58,30 @@ def carry_over(out: Path, staging: Path, notebooks: Collection[str], study: Path
     """Keep all in `out` that these `notebooks` did not make: others' results, and a user's files.
 
     Results of other inputs cannot share a report with the new ones, and those of another study
-    file must not be lost. Then all of `out` is copied to a folder of its own, which is returned.
+    file must not be lost. Then the results in `out` are copied to a folder, which is returned.
     """
-    earlier = Contents(out).entries
-    before, now = read_json(out / contents.RECORD), read_json(staging / contents.RECORD)
-    others = {name: e for name, e in earlier.items() if e.get("notebook") not in notebooks}
-    another_study = read_json(out / WORK / "study.json").get("path", str(study)) != str(study)
-    kept = None
-    if earlier and (others or another_study) and before.get("inputs") != now.get("inputs"):
-        _copy_results(out, kept := _earlier_folder(out), lambda path: False)
+    receipt = _receipt(out)
+    lists = (contents.CONTENTS, contents.RECORD, contents.METRICS, contents.PREDICTIONS)
+    mergeable = all(receipt.is_ours(out / path) for path in lists if (out / path).exists())
+    if mergeable:
+        earlier = Contents(out).entries
+        before, now = read_json(out / contents.RECORD), read_json(staging / contents.RECORD)
+        others = {name: e for name, e in earlier.items() if e.get("notebook") not in notebooks}
+        another_study = read_json(out / WORK / "study.json").get("path", str(study)) != str(study)
+        if earlier and (others or another_study):
+            mergeable = before.get("inputs") == now.get("inputs")
+
+    def added(path: Path) -> bool:
+        return (
+            (out / path).is_file()
+            and bool(receipt.sha256)
+            and path.as_posix() not in receipt.sha256
+        )
+
+    kept = None if mergeable else _earlier_folder(out, staging)
+    if kept:
+        files.make_private(kept.parent)
+        _copy_results(out, kept, added)
     else:
         _keep(out, staging, earlier, others)
     contents.update_json(out / WORK / "study.json", {"path": str(study)})
@@ -88,8 +105,12 @@ def _keep(out: Path, staging: Path, earlier: dict, others: dict) -> None:
             contents.merge_rows(rows, staging / path, new.models(now["inputs"]))
 
 
-def _earlier_folder(out: Path) -> Path:
-    return out / "earlier" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{files.unique_name()[:4]}"
+def _receipt(out: Path) -> Receipt:
+    return Receipt(out / WORK / "written.json", out)
+
+
+def _earlier_folder(out: Path, staging: Path) -> Path:
+    return out / "earlier" / staging.name
 
 
 def _copy_results(out: Path, target: Path, skipped: Callable[[Path], bool]) -> None:
@@ -100,25 +121,70 @@ def _copy_results(out: Path, target: Path, skipped: Callable[[Path], bool]) -> N
     shutil.copytree(out, target, symlinks=True, ignore=ignored, dirs_exist_ok=True)
 
 
+def replace_results(staging: Path, names: tuple[str, ...], receipt: Receipt, aside: Path) -> None:
+    """Swap the new results in, and delete only the old files that are as we wrote them.
+
+    A file that someone added stays in its place if that is free. Any other goes to `aside`.
+    """
+    out, users, moved = receipt.root, set(), []
+    swap_in(staging, out, names)
+    for name in names:
+        for old in _files_in(top := staging / f"old-{name}"):
+            path = out / name / old.relative_to(top)
+            if receipt.is_ours(path, old):
+                continue
+            if receipt.sha256 and receipt.name(path) not in receipt.sha256 and not _exists(path):
+                files.move(old, path)
+            elif not _same(old, path):
+                files.make_private(aside.parent)
+                files.move(old, aside / receipt.name(path))
+                moved.append(receipt.name(path))
+                continue
+            elif not receipt.sha256:
+                continue
+            users.add(path)
+    now = [path for name in names for path in _files_in(out / name)]
+    edited = {receipt.name(path) for path in users}
+    receipt.sha256 = {name: old for name, old in receipt.sha256.items() if name in edited}
+    receipt.record(path for path in now if path not in users and not path.is_symlink())
+    if moved:
+        print(f"Not as mcnnrf left them, and so kept in {aside}: {examples(moved)}.")
+
+
+def _exists(path: Path) -> bool:
+    return path.exists() or path.is_symlink()
+
+
+def _files_in(top: Path) -> list[Path]:
+    """A link counts as a file, and is not followed."""
+    if top.is_symlink() or not top.is_dir():
+        return [top] if _exists(top) else []
+    return [path for entry in sorted(top.iterdir()) for path in _files_in(entry)]
+
+
+def _same(old: Path, new: Path) -> bool:
+    if old.is_symlink() or new.is_symlink():
+        return old.is_symlink() and new.is_symlink() and old.readlink() == new.readlink()
+    return new.is_file() and filecmp.cmp(old, new, shallow=False)
+
+
 def swap_in(staging: Path, out: Path, names: tuple[str, ...]) -> None:
     """All the old results leave before any new one arrives, so the two are never mixed."""
     for name in names:
-        if (out / name).exists():
+        if _exists(out / name):
             (out / name).rename(staging / f"old-{name}")
     for name in reversed(names):
         if (staging / name).exists():
             (staging / name).rename(out / name)
 
 
-def publish_figures(out: Path, name: str) -> Path | None:
+def publish_figures(out: Path, staging: Path, name: str) -> None:
     """Copy a shipped study's figures to the checkout, if there is one."""
     if files.CHECKOUT is None:
-        return None
+        return
     tracked = files.CHECKOUT / "figures"
-    staging = tracked / f".{files.unique_name()}"
-    try:
-        shutil.copytree(out / "figures", staging / name)
-        swap_in(staging, tracked, (name,))
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-    return tracked / name
+    copy = tracked / f".{files.unique_name()}"
+    shutil.copytree(staging / "figures", copy / name)
+    receipt = Receipt.beside(tracked / name)
+    replace_results(copy, (name,), receipt, _earlier_folder(out, staging) / "checkout")
+    shutil.rmtree(copy)

@@ -77,7 +77,7 @@ class Table(Section):
     strip_id: Texts = []
     """Beginnings and endings to cut from this table's ids, such as `sub-`."""
     accept: Patterns = []
-    """Columns to keep although they look like the label or seem to hold missing-value codes."""
+    """Columns that are honest measurements, whatever the checks of their values find."""
 
 
 class Participants(Table):
@@ -103,9 +103,19 @@ class Participants(Table):
     """The column that says whose visit a row is, where each visit has its own id."""
     family: str | None = None
     """The column that relatives share."""
+    excuse: Patterns = []
+    """Columns that follow from the disease, and so are not tried as other explanations."""
     # Left out of dumps, because settings are printed in the report and these are ids.
-    accept_duplicates: Texts = Field(default=[], exclude=True)
-    """Ids whose features may equal another id's; such rows are never split apart."""
+    unrelated: Patterns = Field(default=[], exclude=True)
+    """Ids that are not tied to others for looking alike; `true` means all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def migrated(cls, given: Any) -> Any:
+        """Study files of 0.1.0 list the copies to keep together. Now all copies are."""
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if key != "accept_duplicates"}
+        return given
 
 
 class Features(Table):
@@ -249,6 +259,11 @@ class Study(Section):
         """Whether this is one of our own studies, whose results may go to a tracked folder."""
         ours = (files.STUDIES / f"{self.name}.toml").absolute()
         return self.name in SHIPPED and self.path == ours and not self.tables
+
+    @property
+    def source(self) -> str:
+        """What `load_study` takes to read it again."""
+        return self.name if self.shipped else str(self.path)
 
     @field_validator("name")
     @classmethod

@@ -32,8 +32,7 @@ def run_study(
     """`paper` adds the notebooks that repeat Liu et al., as far as the modalities allow."""
     study = load_study(name)
     folder = (out or Path("runs") / study.name).absolute()
-    source = study.name if study.shipped else str(study.path)
-    parameters = {"STUDY": source, "OUT": str(folder), "JOBS": jobs, "SCHEDULER": scheduler}
+    parameters = {"STUDY": study.source, "OUT": str(folder), "JOBS": jobs, "SCHEDULER": scheduler}
     with publishing.staged(folder) as staging:
         files.make_private(staging / "notebooks")
         with kernel({files.STAGING: str(staging)}, staging / "notebooks") as manager:
@@ -41,7 +40,7 @@ def run_study(
             notebooks = run_notebooks(manager, parameters, staging, paper)
         # `quick` is only a smoke test, and a run sent elsewhere leaves the checkout alone.
         if paper and study.shipped and study.name != "quick" and out is None:
-            publishing.publish_figures(staging, study.name)  # before any file of the user's joins
+            publishing.publish_figures(folder, staging, study.name)  # before a user's files join
         earlier = publishing.carry_over(folder, staging, notebooks, study.path)
         write_report(staging / "figures", staging / "report.html")
         entries, record = Contents(staging).entries, read_json(staging / RECORD)
@@ -52,7 +51,7 @@ def run_study(
     if paper and "devices" in record:
         print(f"Networks were trained on: {', '.join(record['devices'])}")
     if earlier:
-        print(f"The earlier results were of other data, settings or code, and are now in {earlier}")
+        print(f"The earlier results were edited, or of other data, settings or code: see {earlier}")
     if not (folder / "model" / "model.mcnnrf").exists():
         network = study.final_model.name
         print(f"Stack is saved as stack.mcnnrf. `mcnnrf reproduce` trains {network}.")

@@ -1,14 +1,16 @@
 """From questions to answers: the gain, the checks that it must pass, and the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 import pandas as pd
 
 from mcnnrf.analyses import confounds, sentences
+from mcnnrf.analyses.explanations import explanations
 from mcnnrf.analyses.permutation import permutation_test
 from mcnnrf.analyses.questions import Question
+from mcnnrf.analyses.trial import Claim, at_face_value, gains
 from mcnnrf.evaluation.comparison import (
     CAN_REPLACE,
     CANNOT_REPLACE,
@@ -24,12 +26,12 @@ from mcnnrf.evaluation.runner import Runner
 
 LEVEL = 0.05
 BEYOND_DOUBT = 1e-4
-CHECK_REPEATS = 3  # more barely narrow an interval
+CHANCE = "Better than chance"
 
 
 @dataclass(frozen=True)
 class Answer:
-    """One question's numbers, checks and verdict. All but the last two are in `answers.csv`.
+    """One question's numbers, checks and verdict. All up to `people` are in `answers.csv`.
 
     Attributes
     ----------
@@ -48,6 +50,8 @@ class Answer:
         For a secondary question, the corrected p-value of its "yes".
     people : int
         How many were tested: those with every modality of the question.
+    tried : dict
+        What became of each other explanation, by name. Empty if there was no claim to explain.
     """
 
     outcome: str
@@ -65,6 +69,7 @@ class Answer:
     p_holm: float | None
     people: int
     checks: tuple[Check, ...] = field(repr=False)
+    tried: dict[str, str] = field(repr=False)
     asked: Question = field(repr=False)
 
     def __str__(self) -> str:
@@ -77,7 +82,7 @@ class Answer:
     @property
     def beats_chance(self) -> bool:
         """Whether the proposed model works at all."""
-        return self.checks[0].passed
+        return all(check.passed for check in self.checks if check.name == CHANCE)
 
 
 def answers_table(answers: Sequence[Answer]) -> pd.DataFrame:
@@ -95,6 +100,7 @@ class Evidence(NamedTuple):
     gain: Gain
     people: int
     checks: list[Check]
+    tried: dict[str, str]
 
 
 def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Answer]:
@@ -109,7 +115,7 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
     answers = []
     for question, evidence, p_holm in zip(questions, found, corrected, strict=True):
         gain, checks = evidence.gain, list(evidence.checks)
-        if p_holm is not None and _at_face_value(question, gain) in YES:
+        if p_holm is not None and at_face_value(question, gain) in YES:
             finding = sentences.after_holm(p_holm, len(questions) - 1, p_holm < LEVEL)
             checks.append(Check("Several questions", p_holm < LEVEL, finding))
         change = sentences.change(
@@ -127,10 +133,13 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
                 verdict=verdict(
                     gain, question.analysis.smallest_useful_gain, checks, question.margin
                 ),
-                reason=" ".join([change, *(one.finding for one in checks if not one.passed)]),
+                reason=" ".join(
+                    [change, *(c.finding for c in checks if c.notable or not c.passed)]
+                ),
                 p_holm=p_holm,
                 people=evidence.people,
                 checks=tuple(checks),
+                tried=evidence.tried,
                 asked=question,
             )
         )
@@ -139,7 +148,7 @@ def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Ans
 
 def weigh(question: Question, runner: Runner) -> Evidence:
     """The gain, the checks on the model, and those on whichever verdict the gain points to."""
-    predictions, gain, own_worth = _gains(question, runner)
+    predictions, gain, own_worth = gains(question, runner)
     proposed, score = question.name_of(question.proposed), question.outcome.score
     scores = fold_scores(predictions, score).mean()
     baseline, value = float(scores[question.name_of(question.baseline)]), float(scores[proposed])
@@ -150,14 +159,16 @@ def weigh(question: Question, runner: Runner) -> Evidence:
         finding = sentences.site_alone(question, site, apart)
         checks.append(Check("Site alone", apart, finding, bears_on_no=True))
 
-    claim = _at_face_value(question, gain)
+    claim = at_face_value(question, gain)
     if own_worth and claim == CAN_REPLACE:
         finding = sentences.own_worth(question, own_worth)
         checks.append(Check("Useful by itself", own_worth.ci_low > 0, finding))
     # Each of these credits one side with something that the other lacks.
-    if claim in (*YES, CANNOT_REPLACE) and (strict := _with_confounds(question, runner, claim)):
-        checks.append(strict)
-    return Evidence(baseline, value, gain, predictions["person"].nunique(), checks)
+    more: list[Check] = []
+    tried: dict[str, str] = {}
+    if claim in (*YES, CANNOT_REPLACE):
+        more, tried = explanations(Claim(question, runner, gain))
+    return Evidence(baseline, value, gain, predictions["person"].nunique(), checks + more, tried)
 
 
 def _against_chance(
@@ -174,47 +185,4 @@ def _against_chance(
     if gain.gain < 0 or gain.p_value > BEYOND_DOUBT:
         p = permutation_test(runner, model, question.analysis.permutations).p_value
     passed = p is None or p <= LEVEL
-    return Check("Better than chance", passed, sentences.chance(question, value, p, passed))
-
-
-def _at_face_value(question: Question, gain: Gain) -> str:
-    return verdict(gain, question.analysis.smallest_useful_gain, margin=question.margin)
-
-
-def _gains(
-    question: Question, runner: Runner, repeats: int | None = None
-) -> tuple[pd.DataFrame, Gain, Gain | None]:
-    """The predictions and the gain; for a replacement, also its gain over the covariates alone.
-
-    Without that, noise could "replace" a modality that is useless too.
-    """
-    sides = [question.proposed, question.baseline]
-    if question.margin is not None:
-        sides.append(())
-    models = question.models(*sides)
-    predictions = runner.evaluate(models, runner.splits(repeats=repeats)).predictions
-    (proposed, baseline, *alone), score = models, question.outcome.score
-    gain = compare(predictions, proposed, baseline, question.margin or 0, score)
-    return predictions, gain, compare(predictions, proposed, alone[0], 0, score) if alone else None
-
-
-def _with_confounds(question: Question, runner: Runner, claim: str) -> Check | None:
-    """The comparison again, where no modality can stand in for site or a missing covariate.
-
-    Site joins the covariates, and only people whose covariates are all known take part. There is
-    no such check if that changes nothing.
-    """
-    sites, known = confounds.has_sites(runner.cohort), confounds.covariates_known(runner.cohort)
-    if known.all() and not sites:
-        return None
-    name, allowing = "Site and missing covariates", sentences.allowing(sites, not known.all())
-    if not confounds.enough(runner.cohort, known & runner.cohort.is_complete):
-        return Check(name, False, sentences.too_few_known(confounds.FEWEST), bears_on_no=True)
-    strict = runner.on(confounds.with_site(runner.cohort).subset(known))
-    _, gain, own_worth = _gains(replace(question, covariates=True), strict, CHECK_REPEATS)
-    if claim == CANNOT_REPLACE:
-        own_worth = None
-    passed = _at_face_value(question, gain) == claim and (not own_worth or own_worth.ci_low > 0)
-    return Check(
-        name, passed, sentences.strict(allowing, gain, own_worth, passed), bears_on_no=True
-    )
+    return Check(CHANCE, passed, sentences.chance(question, value, p, passed))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.cohort import SMALL_CELL, Cohort
 from mcnnrf.cohort.describe import auc_standard_error
 from mcnnrf.evaluation.metrics import fold_scores, interval, summarise
 from mcnnrf.evaluation.runner import Runner
@@ -35,7 +35,9 @@ def with_site(cohort: Cohort) -> Cohort:
 
 
 def _sites(cohort: Cohort) -> pd.DataFrame:
-    return pd.get_dummies(cohort.site, prefix=SITE, prefix_sep="", dtype=float)
+    assert cohort.site is not None
+    sites = pd.get_dummies(cohort.site, prefix=SITE, prefix_sep="", dtype=float)
+    return sites.mask(cohort.site.isna())
 
 
 def covariates_known(cohort: Cohort) -> np.ndarray:
@@ -75,13 +77,15 @@ def adjustable(cohort: Cohort) -> Cohort | None:
 
     A site's effect is learned from its negative group. With too few of those, a small site is left
     unadjusted, and one with many of the positive group is left out. So is anyone who lacks a
-    covariate.
+    covariate or a site.
     """
     cohort = cohort.complete
     keep = covariates_known(cohort)
     if cohort.site is not None and has_sites(cohort):
+        keep = keep & cohort.site.notna().to_numpy()
         people = cohort.groups[keep].groupby([cohort.site, cohort.labels]).nunique()
-        many = people.unstack(fill_value=0).reindex(cohort.site.unique(), columns=[0, 1]) >= FEWEST
+        names = cohort.site.dropna().unique()
+        many = people.unstack(fill_value=0).reindex(names, columns=[0, 1]) >= FEWEST
         keep = keep & ~cohort.site.isin(many.index[many[1] & ~many[0]]).to_numpy()
         cohort = with_site(cohort)
         unadjusted = [f"{SITE}{name}" for name in many.index[~many[0]]]
@@ -92,12 +96,17 @@ def adjustable(cohort: Cohort) -> Cohort | None:
 
 
 def leave_one_site_out(runner: Runner, models: Mapping[str, Any]) -> pd.DataFrame:
-    """AUC at each site of models trained at the others; NaN where either side lacks a group."""
+    """AUC at each site of models trained at the others; NaN where either side lacks a group.
+
+    Here and in `by_subgroup`, a site of very few people goes unnamed.
+    """
     splitter, site, splits, sizes = runner.splitter, runner.cohort.site, [], {}
     assert site is not None
     for number, name in enumerate(sorted(site.dropna().unique())):
         test = np.flatnonzero((site == name).to_numpy() & splitter.complete)
         elsewhere = np.flatnonzero(((site != name) & site.notna()).to_numpy())
+        if len(test) < SMALL_CELL:
+            continue
         seed, sizes[str(name)] = seed_from(runner.settings.seed, 8, number), len(test)
         split = splitter.split((str(name), 0, 0), elsewhere, test, seed)  # a protocol for each site
         if min(splitter.most_folds(split.train), splitter.most_folds(test)) >= FEWEST:
@@ -124,5 +133,6 @@ def by_subgroup(predictions: pd.DataFrame, subgroup: pd.Series) -> pd.DataFrame:
             error = auc_standard_error(value, patients, controls)
             people = patients + controls if error else min(patients, controls)
             found = (value, *interval(value, error, people, stats.norm.ppf(0.975)))
-        rows.append((str(name), model, own["person"].nunique(), *found))
+        if own["person"].nunique() >= SMALL_CELL:
+            rows.append((str(name), model, own["person"].nunique(), *found))
     return pd.DataFrame(rows, columns=["subgroup", "model", "people", "value", "ci_low", "ci_high"])

@@ -1,8 +1,13 @@
 """An answer's numbers and findings in words. Nothing is decided here."""
 
+from collections.abc import Sequence
+
 from mcnnrf.analyses.questions import Question
+from mcnnrf.analyses.suspects import SUSPECT
+from mcnnrf.analyses.trial import Retrial
 from mcnnrf.evaluation import comparison
 from mcnnrf.evaluation.comparison import Gain
+from mcnnrf.tables.names import counted, in_words
 
 
 def p_value(p: float) -> str:
@@ -77,26 +82,79 @@ def own_worth(question: Question, gain: Gain) -> str:
     )
 
 
-def allowing(sites: bool, gaps: bool) -> str:
-    parts = {"with site as a covariate": sites, "in people whose covariates are all known": gaps}
-    return ", and ".join(words for words, applies in parts.items() if applies).capitalize()
+def allowing(sites: bool, lacking: Sequence[str]) -> str:
+    parts = ["with site as a covariate"] if sites else []
+    if lacking:
+        parts.append(f"in people without gaps in their {in_words(lacking, 'or')}")
+    text = ", and ".join(parts)
+    return text[:1].upper() + text[1:]
 
 
-def strict(allowed: str, gain: Gain, worth: Gain | None, passed: bool) -> str:
-    found = f"{allowed}, the change is {gain_in_words(gain)}"
-    if worth:
-        found += f", and the gain over the covariates alone is {gain_in_words(worth)}"
-    if passed:
-        return f"{found}."
-    return f"{found}. That does not confirm the result, so a confound is not ruled out."
+def _again(condition: str, again: Retrial) -> str:
+    found = f"{condition}, the change is {gain_in_words(again.gain)}"
+    if again.own_worth:
+        found += f", and the gain over the covariates alone is {gain_in_words(again.own_worth)}"
+    return f"{found}."
 
 
-def too_few_known(fewest: int) -> str:
+def strict(condition: str, again: Retrial | None) -> str:
+    if again is None:
+        return (
+            f"{condition}, too few are left in one group to check whether a modality only stands "
+            "in for what is missing. Fill it in, or drop the column that most people lack."
+        )
+    doubt = " That does not confirm the result, so a confound or a gap may be behind it."
+    return _again(condition, again) + ("" if again.holds else doubt)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return in_words([*names[:8], f"{len(names) - 8} more"] if len(names) > 9 else names)
+
+
+def other_columns(
+    tried: int,
+    excused: Sequence[str],
+    suspects: Sequence[str] = (),
+    again: Retrial | None = None,
+    blamed: Sequence[str] = (),
+    excusable: Sequence[str] = (),
+) -> str:
+    text = f"Of {counted(tried, 'other explanation')} tried"
+    if excused:
+        text += f" (excused: {_listed(excused)})"
+    if not suspects:
+        return f"{text}, none goes with both the outcome and the measurements."
+    go, them = ("go", "them") if len(suspects) > 1 else ("goes", "it")
+    text += f", {_listed(suspects)} {go} with both the outcome and the measurements. "
+    text += _again(f"Allowing for {them}", again) if again else f"Too few people have {them}."
+    if blamed:
+        text += f" So the result may be due to {_listed(blamed)}."
+    if excusable:
+        text += (
+            " If that follows from the disease, and cannot itself change the measurements, add "
+            f'excuse = ["{excusable[0]}"] to [participants].'
+        )
+    return text
+
+
+def suspect(blamed: bool, holds: bool) -> str:
+    ending = "the result does not survive it" if blamed else "was allowed for"
+    return f"{SUSPECT}; {'the result survives it' if holds else ending}"
+
+
+def foreign(columns: Sequence[str], again: Retrial, section: str) -> str:
+    names = [column.partition(":")[2] for column in columns]
+    text = _again(f"Without {_listed(names)}, unlike the table's other columns", again)
+    if again.holds:
+        return text
     return (
-        f"Fewer than {fewest} in one group have all their covariates, too few to check whether "
-        "a modality only stands in for a missing one. Fill them in, or drop the "
-        "covariate that most people lack."
+        f"{text} So the result rests on what may be no such measurement at all. Remove it with "
+        f'`exclude`; if it is one, add accept = ["{names[0]}"] to [{section}].'
     )
+
+
+def one_column(column: str, again: Retrial) -> str:
+    return _again(f"The result rests on one column: without {column.partition(':')[2]}", again)
 
 
 def after_holm(p: float, count: int, passed: bool) -> str:

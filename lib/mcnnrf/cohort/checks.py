@@ -1,7 +1,6 @@
 """What would make a study's numbers untrue or impossible, found before anything is trained."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.special import chdtrc
 
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.describe import auc_standard_error, independent_counts
+from mcnnrf.cohort.foreign import DIAGNOSTIC
 from mcnnrf.errors import InputError
 from mcnnrf.settings import Evaluation
 from mcnnrf.tables.names import counted, examples, in_words, matching
@@ -17,8 +17,6 @@ from mcnnrf.tables.names import counted, examples, in_words, matching
 MAX_PEOPLE = 5_000
 MAX_VALUES = 60_000_000
 FEW_VALUES = 8
-# Scores that clinicians consult to make the diagnosis.
-DIAGNOSTIC = re.compile(r"(?<![a-z])(mmse|moca|cdr|adas|faq|ace|dx)(?![a-z])|cdrs|diagnos|mmse")
 
 
 def check_size(people: int, features: int) -> None:
@@ -44,16 +42,17 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have "
         f"{in_words(cohort.required.values())}, counting a family or a person's visits once"
     )
+    related = "".join(f" {note}" for note in cohort.notes if "every split" in note)
     if fewest < 5:
         raise InputError(
             f"{have}; a study needs at least 5 in each group, and about 30 to say much. Check "
-            "`positive`, `negative`, `person` and `family`, and that the tables' ids agree."
+            f"`positive` and `negative`, and that the tables' ids agree.{related}"
         )
     if not has_folds(cohort, evaluation):
         most = max(folds for folds in range(2, fewest) if has_folds(cohort, evaluation, folds))
         raise InputError(
             f"{have}: too few for {evaluation.folds} folds, since each training part is split "
-            f"into as many again. Set folds = {most} or fewer in [evaluation]."
+            f"into as many again. Set folds = {most} or fewer in [evaluation].{related}"
         )
     if fewest * evaluation.holdout < 1:
         raise InputError(
@@ -166,21 +165,3 @@ def one_sided_columns(features: pd.DataFrame, labels: pd.Series) -> list[str]:
     names = features.columns[~both]
     note = f"{counted(len(names), 'column')} with values in one group only: {examples(names)}."
     return [note] if len(names) else []
-
-
-def check_missing_codes(features: pd.DataFrame, accepted: Sequence[str], section: str) -> None:
-    """Stop at a 999 or the like that lies far from the rest of its column."""
-    codes = [999, 9999, 99999, -99, -999, -9999, -99999]
-    if section == "participants":
-        codes += [99, -9]
-    for extremes in (features.min(), features.max()):
-        for name, code in extremes[extremes.isin(codes)].items():
-            rest = features[name][features[name] != code].dropna()
-            gap = (rest - code).abs().min()
-            far = gap > 2 * (rest.max() - rest.min()) or code < 0 <= rest.min()
-            if far and len(rest) >= 5 and not matching([name], accepted):
-                raise InputError(
-                    f"The column {name!r} of [{section}] holds {code:g}, while its other values "
-                    f"run from {rest.min():g} to {rest.max():g}. If that means no value, add "
-                    f'missing = [{code:g}] to [{section}]; if it is real, add accept = ["{name}"].'
-                )

@@ -12,6 +12,7 @@ from mcnnrf.errors import InputError
 from mcnnrf.study import COVARIATE, TITLES
 
 BY_PERSON = ("features", "labels", "groups", "covariates", "site", "sex")
+SMALL_CELL = 5  # in anything that is shared, a count of fewer people could point to one of them
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Cohort:
     covariates: pd.DataFrame
     """The covariates as the participants table gives them, for describing the cohort."""
     site: pd.Series | None = None
+    """Empty where it is unknown, as `sex` is."""
     sex: pd.Series | None = None
     group_names: tuple[str, str] = ("control", "patient")
     outcome_name: str = ""
@@ -34,6 +36,12 @@ class Cohort:
     given_titles: dict[str, str] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     """Modalities that a person may lack and still count as complete."""
+    others: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    """By id, the participants table's other columns, which are tried as explanations of a gain."""
+    excused: dict[str, str] = field(default_factory=dict)
+    """Those that are not tried, each with the reason."""
+    foreign: tuple[str, ...] = ()
+    """Features that are unlike the rest of their table, on which no gain may rest."""
     exclusions: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
     """Why each id that is in a table, but not in the cohort, was left out."""
     caveat: str = ""
@@ -104,7 +112,8 @@ class Cohort:
 
     def without_ids(self) -> Self:
         numbered = self._with_tables(lambda table: table.reset_index(drop=True))
-        return replace(numbered, exclusions=self.exclusions.reset_index(drop=True))
+        exclusions = self.exclusions.reset_index(drop=True)
+        return replace(numbered, exclusions=exclusions, others=pd.DataFrame())
 
     def _with_tables(self, change: Callable) -> Self:
         tables = {name: getattr(self, name) for name in BY_PERSON}

@@ -1,9 +1,12 @@
-"""Aggregate tables that describe a cohort; none holds an id."""
+"""Aggregate tables that describe a cohort; none holds an id, or a count that could point to one."""
 
 import numpy as np
 import pandas as pd
 
-from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.cohort import SMALL_CELL, Cohort
+
+TOO_FEW = "too few to show"
+POOLED = "others, pooled"
 
 
 def independent_counts(cohort: Cohort) -> tuple[int, int]:
@@ -19,8 +22,15 @@ def auc_standard_error(auc: float, patients: int, controls: int) -> float:
     return float(np.sqrt(auc * (1 - auc) * spread / (patients * controls)))
 
 
-def demographics(cohort: Cohort) -> pd.DataFrame:
-    """A row per characteristic and a column per group: mean (SD), or count (percentage)."""
+def small(count: int, fewest: int = SMALL_CELL) -> bool:
+    return 0 < count < fewest
+
+
+def demographics(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
+    """A row per characteristic and a column per group: mean (SD), or count (percentage).
+
+    No count under `fewest` is shown, or can be worked out from the others.
+    """
     columns = dict(cohort.covariates.items())
     for name, column in (("sex", cohort.sex), ("site", cohort.site)):
         if column is not None:
@@ -36,34 +46,57 @@ def demographics(cohort: Cohort) -> pd.DataFrame:
 
     for name, column in columns.items():
         if pd.api.types.is_numeric_dtype(column):
-            # The mean and SD of one or two people would give their values away.
-            spread = (
-                f"{own.mean():.1f} ({own.std():.1f})" if own.count() > 2 else "too few"
-                for own in (column[side] for side in sides)
-            )
-            rows.append([f"{name}, mean (SD)", *spread])
+            # The mean of a few people, or of a few beside many zeros, gives their values away.
+            own = [column[side].dropna() for side in sides]
+            unusual = [len(one) - one.value_counts().max() if len(one) else 0 for one in own]
+            hidden = min(map(len, own)) < fewest or any(small(n, fewest) for n in unusual)
+            means = (TOO_FEW if hidden else f"{one.mean():.1f} ({one.std():.1f})" for one in own)
+            rows.append([f"{name}, mean (SD)", *means])
+            if any(small(column[side].isna().sum(), fewest) for side in sides):
+                rows.append([f"{name}: missing", TOO_FEW, TOO_FEW])
+            elif column.hasnans:
+                rows.append(counts(f"{name}: missing", column.isna()))
+        elif (cells := _pooled(column.fillna("missing"), cohort, fewest)).eq(POOLED).all():
+            rows.append([name, TOO_FEW, TOO_FEW])
         else:
-            rows += [counts(f"{name}: {v}", column == v) for v in sorted(column.dropna().unique())]
-        if column.isna().any():
-            rows.append(counts(f"{name}: missing", column.isna()))
+            order = sorted(cells.unique(), key=lambda one: (one in ("missing", POOLED), one))
+            rows += [counts(f"{name}: {value}", cells == value) for value in order]
     return pd.DataFrame(rows, columns=["characteristic", *cohort.group_names])
 
 
-def missing_data(cohort: Cohort) -> pd.DataFrame:
-    """Per modality and group: who lacks it wholly, and the share of empty cells in the rest."""
-    rows = []
+def _pooled(cells: pd.Series, cohort: Cohort, fewest: int) -> pd.Series:
+    """Categories with a small count become one, with the next smallest until it has none."""
+    while True:
+        people = cohort.groups.groupby([cells, cohort.labels]).nunique().unstack(fill_value=0)
+        has_small = people.map(small, fewest=fewest).any(axis=1)
+        named = people.drop(index=POOLED, errors="ignore")
+        if not has_small.any() or named.empty:
+            return cells
+        rare = named.index[has_small[named.index]]
+        cells = cells.mask(cells.isin(rare if len(rare) else [named.sum(axis=1).idxmin()]), POOLED)
+
+
+def missing_data(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
+    """Per modality and group: who lacks it wholly, and the share of empty cells in the rest.
+
+    Where a count is under `fewest`, the modality has one row, for both groups.
+    """
+    rows, labels = [], cohort.labels.to_numpy()
     for modality, title in cohort.titles.items():
         empty = cohort.block(modality).isna().to_numpy()
-        for label, group in enumerate(cohort.group_names):
-            shares = empty[(cohort.labels == label).to_numpy()].mean(axis=1)
-            present = shares[shares < 1]
+        shares = empty.mean(axis=1)
+        parts = {group: shares[labels == at] for at, group in enumerate(cohort.group_names)}
+        counts = [((own == 1).sum(), ((own > 0) & (own < 1)).sum()) for own in parts.values()]
+        if np.any([[small(count, fewest) for count in pair] for pair in counts]):
+            parts = {"both": shares}
+        for group, own in parts.items():
+            present = own[own < 1]
             rows.append(
                 {
                     "modality": title,
                     "group": group,
                     "features": empty.shape[1],
-                    "people": len(shares),
-                    "without_modality": len(shares) - len(present),
+                    "without_modality": len(own) - len(present),
                     "with_gaps": int((present > 0).sum()),
                     "missing_share": present.mean() if len(present) else np.nan,
                 }

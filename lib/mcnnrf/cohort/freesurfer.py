@@ -16,6 +16,7 @@ from mcnnrf.cohort.freesurfer_formats import (
     read_stats_table,
     version_of,
 )
+from mcnnrf.cohort.volumes import impossible
 from mcnnrf.errors import InputError
 
 QUALITY_COLUMNS = (
@@ -23,6 +24,7 @@ QUALITY_COLUMNS = (
     *HOLES.values(),
     *("missing_features", "note"),
 )
+IMPOSSIBLE_HEAD = "An eTIV of {:.0f} is impossible, and is left empty. Check talairach.xfm."
 TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".table", ".dat", ".stats", ".xlsx", ".xls")
 
 Values = dict[str, dict[str, float]]  # by person, then by column
@@ -56,6 +58,12 @@ def mri_features(*paths: str | Path, atlas: str | None = None) -> tuple[pd.DataF
     holes = table.reindex(columns=list(HOLES.values()))
     table = table.drop(columns=holes.columns, errors="ignore")
     report = pd.DataFrame.from_dict(quality, orient="index").sort_index().join(holes)
+    if "eTIV" in table:
+        brain = table.filter(regex="^(BrainSeg|SupraTentorial|TotalGray).*_volume$")
+        wrong = table.index[impossible(table["eTIV"].to_numpy(), brain.to_numpy())]
+        note = table.loc[wrong, "eTIV"].map(IMPOSSIBLE_HEAD.format).astype(str)
+        report.loc[wrong, "note"] = (report.loc[wrong, "note"] + " " + note).str.strip()
+        table.loc[wrong, "eTIV"] = float("nan")
     report["missing_features"] = table.isna().sum(axis=1)
     report["included"] = report.index.isin(table.index)
     report = report.rename_axis("participant_id").reset_index().reindex(columns=QUALITY_COLUMNS)

@@ -9,17 +9,22 @@ import pandas as pd
 
 from mcnnrf.cohort import checks, participants
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.duplicates import check_duplicates
+from mcnnrf.cohort.foreign import copies, foreign_columns, has_siblings
+from mcnnrf.cohort.groups import find_groups, join_groups, stated_ties
+from mcnnrf.cohort.others import excuses, readable
 from mcnnrf.cohort.recipe import choose_columns, plan_recipe, transform
+from mcnnrf.cohort.values import check_values
 from mcnnrf.errors import InputError
+from mcnnrf.receipts import made_with
 from mcnnrf.study import COVARIATE, Contrast, Study, section_of
 from mcnnrf.tables.ids import check_ids_meet, read_files
-from mcnnrf.tables.names import chosen, counted, name_key
+from mcnnrf.tables.names import chosen, counted, matching, name_key
 
 NO_DIAGNOSIS = "no diagnosis"
 OTHER_DIAGNOSIS = "another diagnosis"
 NO_FEATURES = "no measurement"
 NOT_LISTED = "not in the participants table"
+NO_CATEGORY = r"-\d+|9{2,}"  # codes for an unknown site or sex
 
 Settings = Mapping[str, Any]
 
@@ -56,11 +61,11 @@ def _cohort_of(
     reasons = dict(diagnoses.isna().map({True: NO_DIAGNOSIS, False: OTHER_DIAGNOSIS}))
     roles = participants.role_columns(everyone, settings)
     reserved = [*settings["covariates"], *roles.values(), settings["id"]]
-    # Ties run through people who are left out too: they still link their relatives.
-    ties = participants.kinship(everyone, settings)
+    label_columns = [str(one.label) for one in study.contrasts]
 
     recipe: dict[str, Any] = {}
     blocks: dict[str, pd.DataFrame] = {}
+    odd, measurements = [], set()
     for modality, title in study.titles.items():
         (own, table), section = read(modality), section_of(modality)
         notes += review_reading(table, own, section)
@@ -68,15 +73,22 @@ def _cohort_of(
         reasons |= dict.fromkeys(table.index.difference(everyone.index), NOT_LISTED)
         table = table.loc[labels.index.intersection(table.index, sort=False)]
         table.attrs = {}
-        label_columns = [str(one.label) for one in study.contrasts]
-        recipe[modality], decided = checked_recipe(table, own, reserved, label_columns, section)
+        listed = everyone.select_dtypes(float)
+        recipe[modality], decided = checked_recipe(
+            table, own, reserved, label_columns, section, listed
+        )
+        if options := made_with(own["file"]):
+            recipe[modality]["made_with"] = options
+        width = len(recipe[modality]["features"]) + sum(one.shape[1] for one in blocks.values())
+        checks.check_size(len(labels), width)
+        check_values(as_given(table, recipe[modality], section), own["accept"], section)
         block = blocks[modality] = transform(table, recipe[modality], f"[{section}]")
-        checks.check_size(len(labels), sum(one.shape[1] for one in blocks.values()))
         decided += checks.one_sided_columns(block, labels[block.index])
         notes += [f"{title}: {note}" for note in decided]
         notes += checks.check_label_copies(block, labels[block.index], own["accept"], section)
-        groups = participants.join_groups(everyone.index, ties)
-        ties += check_duplicates(block, groups, settings["accept_duplicates"], title)
+        foreign = foreign_columns(table[block.columns])
+        odd += [f"{modality}:{name}" for name in foreign if not matching([name], own["accept"])]
+        measurements |= also_listed(table[block.columns], listed, own)
 
     for pair in combinations(blocks, 2):
         checks.check_distinct({section_of(name): blocks[name] for name in pair})
@@ -85,20 +97,23 @@ def _cohort_of(
     reasons |= dict.fromkeys(labels.index[~has_any], NO_FEATURES)
     labels = labels[has_any]
     people = everyone.loc[labels.index]
-    groups = participants.join_groups(everyone.index, ties)[labels.index]
-    if groups.duplicated().any():
-        notes.append(
-            f"{len(groups):,} records come from {groups.nunique():,} unrelated people or "
-            "families, each kept on one side of every split."
-        )
+    named = [settings["id"], *(column for role, column in roles.items() if role != "sex")]
+    used = set(map(name_key, [*measurements, *label_columns, *settings["covariates"], *named]))
+    unused = people[[name for name in people if name_key(name) not in used]]
+    others = readable(unused, settings)
+    excused = excuses(others, labels, settings)
+
+    # Ties run through people who are left out too: they still link their relatives.
+    stated = join_groups(everyone.index, stated_ties(everyone, settings))[labels.index]
+    tables = [block.reindex(labels.index).to_numpy() for block in blocks.values()]
+    groups, found = find_groups(stated, labels, tables, unused, settings["unrelated"])
+    notes += found
     if "site" in people and "site" not in roles:
-        notes.append(
-            'Sites are not examined. To examine them, add site = "site" to [participants].'
-        )
+        notes.append('For results by site, add site = "site" to [participants].')
 
     covariates = participants.tidy_covariates(people, settings)
     levels = participants.levels_of(covariates)
-    notes += review_covariates(covariates, labels, settings["accept"])
+    notes += review_covariates(covariates, levels, labels, settings["accept"])
     blocks[COVARIATE] = participants.code_covariates(covariates, levels, "[participants]")
     kept = ("id", "visit", "strip_id", "missing", "sheet", "label", "positive", "negative")
     recipe["participants"] = {name: settings[name] for name in kept} | {"covariates": levels}
@@ -107,22 +122,44 @@ def _cohort_of(
         if role not in roles:
             return None
         cells = participants.categories(participants.known(people, roles[role], settings))
-        return cells.fillna("unknown") if cells.notna().any() else None
+        cells = cells.mask(cells.str.fullmatch(NO_CATEGORY))
+        return cells if cells.notna().any() else None
 
     return Cohort(
         features=side_by_side(blocks, labels.index),
         labels=labels,
-        groups=pd.Series(pd.factorize(groups)[0], index=labels.index, name="group"),
+        groups=groups,
         covariates=covariates,
         site=category("site"),
         sex=category("sex"),
         group_names=contrast.group_names,
         outcome_name=contrast.name or "",
         given_titles=study.titles,
+        others=others.drop(columns=list(excused)),
+        excused=excused,
+        foreign=tuple(odd),
         exclusions=pd.Series(reasons, dtype="str").sort_index(),
         notes=tuple(notes),
         recipe=recipe,
     )
+
+
+def as_given(table: pd.DataFrame, recipe: Settings, section: str) -> pd.DataFrame:
+    """The numbers that a recipe reads, before any division or logarithm."""
+    names = [*recipe["features"], *filter(None, [recipe.get("icv")])]
+    return transform(table, {"features": names}, f"[{section}]")
+
+
+def also_listed(features: pd.DataFrame, listed: pd.DataFrame, settings: Settings) -> set[str]:
+    """The participants table's columns that are a modality's own, and so no other explanation."""
+    spelling = {name_key(name): name for name in listed}
+    same = {name: spelling[name_key(name)] for name in features if name_key(name) in spelling}
+    same |= copies(features.drop(columns=list(same)), listed.drop(columns=list(same.values())))
+    if 2 * len(same) > features.shape[1]:
+        return set(same.values())
+    own = {*features.columns[has_siblings(features.columns)]}
+    own |= {*matching(same, [*settings["accept"], *settings["columns"]])}
+    return {column for name, column in same.items() if name in own}
 
 
 def review_reading(table: pd.DataFrame, settings: Settings, section: str) -> list[str]:
@@ -138,6 +175,7 @@ def checked_recipe(
     reserved: Sequence[str],
     labels: Sequence[str],
     section: str,
+    listed: pd.DataFrame,
 ) -> tuple[dict[str, Any], list[str]]:
     if not len(table):
         raise InputError(
@@ -150,21 +188,19 @@ def checked_recipe(
                 f'The column {name!r} of [{section}] is the label. Add exclude = ["{name}"] to '
                 f"[{section}], or list the measurements under `columns`."
             )
-    recipe, notes = plan_recipe(table, settings, reserved, f"[{section}]")
-    checks.check_missing_codes(table[recipe["features"]], settings["accept"], section)
-    return recipe, notes
+    return plan_recipe(table, settings, reserved, f"[{section}]", listed)
 
 
 def review_covariates(
-    covariates: pd.DataFrame, labels: pd.Series, accepted: Sequence[str]
+    covariates: pd.DataFrame, levels: Settings, labels: pd.Series, accepted: Sequence[str]
 ) -> list[str]:
     numbers = covariates.select_dtypes(float)
-    checks.check_missing_codes(numbers, accepted, "participants")
+    check_values(numbers, accepted, "participants")
     coded = numbers.join(covariates.select_dtypes(exclude=float).rank(method="dense"))
     return checks.check_label_copies(coded, labels, accepted, "participants") + [
-        f"The covariate {name!r} does not vary, so no model uses it."
-        for name, column in covariates.items()
-        if column.nunique() < 2
+        f"The covariate {name!r} does not vary, or only by rare categories, so no model uses it."
+        for name in covariates
+        if name not in levels
     ]
 
 

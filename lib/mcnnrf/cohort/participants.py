@@ -1,14 +1,13 @@
 """The participants table: diagnoses, covariates, and who must stay together."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
 
+from mcnnrf.cohort.cohort import SMALL_CELL
 from mcnnrf.cohort.recipe import numbers_of
 from mcnnrf.errors import InputError
 from mcnnrf.tables.ids import read_by_id, read_files
@@ -16,13 +15,13 @@ from mcnnrf.tables.names import chosen, examples, folded, matching, name_key, su
 from mcnnrf.tables.numbers import MISSING, refuse_stray_text
 
 MAX_CATEGORIES = 30
+RARE = "(rare)"
 # Columns that play a part without being named in the study file.
 USUAL = {
     "sex": ("sex", "gender"),
     "person": ("person_id", "subject_id", "patient_id", "participant_id"),
     "family": ("family_id", "famid"),
 }
-VISIT_ENDING = re.compile(r"(_ses-[a-z0-9]+|[_-](mr|v|visit|tp)\d\d?)$", re.IGNORECASE)
 
 
 def is_category(name: str, settings: Mapping[str, Any]) -> bool:
@@ -144,12 +143,19 @@ def tidy_covariates(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.Data
 
 
 def levels_of(covariates: pd.DataFrame) -> dict[str, list[str]]:
-    """The categories of each covariate that varies; none for a number."""
-    return {
-        str(name): [] if column.dtype == float else sorted(column.dropna().unique(), key=folded)
-        for name, column in covariates.items()
-        if column.nunique() > 1
-    }
+    """The categories of each covariate that varies; none for a number.
+
+    Those of very few people go nameless under `RARE`, since a weight could show their diagnosis.
+    """
+    levels: dict[str, list[str]] = {}
+    for name, column in covariates.items():
+        counts = column.value_counts()
+        common = sorted(counts.index[counts >= SMALL_CELL], key=lambda value: folded(str(value)))
+        if len(counts) > 1 and column.dtype == float:
+            levels[str(name)] = []
+        elif len(counts) > 1 and common:
+            levels[str(name)] = common if len(common) == len(counts) else [RARE, *common]
+    return levels
 
 
 def code_covariates(
@@ -163,7 +169,7 @@ def code_covariates(
             continue
         keys = covariates[name].map(value_key, na_action="ignore")
         new = covariates[name][keys.notna() & ~keys.isin([value_key(one) for one in listed])]
-        if len(new):
+        if len(new) and (listed[0] != RARE or keys[new.index].value_counts().max() >= SMALL_CELL):
             raise InputError(
                 f"{where}: {name!r} holds {examples(new.unique())}, but the study knows only "
                 f"{examples(listed, 10)}. Use those, or leave the cell empty."
@@ -183,29 +189,3 @@ def role_columns(table: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, 
         ]:
             roles.setdefault(role, found[0])
     return roles
-
-
-def kinship(table: pd.DataFrame, settings: Mapping[str, Any]) -> list[pd.Series]:
-    """Columns in which equal values mean one person or one family."""
-    roles = role_columns(table, settings)
-    ties = [
-        known(table, roles[role], settings).map(folded, na_action="ignore")
-        for role in ("person", "family")
-        if role in roles
-    ]
-    ids = table.index.to_series()
-    if settings["visit"]:
-        ties.append(ids.str.rpartition("/")[0])
-    elif not settings["person"]:
-        ties.append(ids.map(lambda one: VISIT_ENDING.sub("", one)))
-    return ties
-
-
-def join_groups(index: pd.Index, ties: Sequence[pd.Series]) -> pd.Series:
-    """One code for all rows that any chain of ties connects."""
-    sets = DisjointSet(index)
-    for tie in ties:
-        first: dict[object, str] = {}
-        for one, value in tie.dropna().items():
-            sets.merge(first.setdefault(value, one), one)
-    return pd.Series(pd.factorize(np.array([sets[one] for one in index]))[0], index=index)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcnnrf.cohort.volumes import icv_columns, is_icv, is_volume
+from mcnnrf.cohort import volumes
+from mcnnrf.cohort.foreign import DIAGNOSTIC, copies, foreign_columns
 from mcnnrf.errors import InputError
 from mcnnrf.tables.ids import ROW_NUMBERS
 from mcnnrf.tables.names import chosen, counted, examples, matching, name_key
@@ -44,26 +45,33 @@ def numbers_of(table: pd.DataFrame, names: Sequence[str], where: str) -> np.ndar
     return values
 
 
-def head_size(table: pd.DataFrame, name: str, where: str) -> np.ndarray:
+def head_size(table: pd.DataFrame, recipe: Mapping[str, Any], where: str) -> np.ndarray:
+    """Each row's intracranial volume; NaN where it is unknown or impossible."""
     # FreeSurfer's own tables spell it in two ways, so files from several sources may too.
-    names = sorted(icv_columns(table.columns), key=name.__ne__) if is_icv(name) else []
-    icv = pd.DataFrame(numbers_of(table, names or [name], where)).bfill(axis=1)[0]
-    odd = (icv <= 0) | ~(icv / icv.median()).fillna(1).between(0.2, 5)
-    if odd.any():
+    name = recipe["icv"]
+    names = sorted(volumes.icv_columns(table), key=name.__ne__) if volumes.is_icv(name) else []
+    head = pd.DataFrame(numbers_of(table, names or [name], where)).bfill(axis=1)[0].to_numpy()
+    present = set(map(name_key, table.columns))
+    inside = [one for one in recipe.get("inside", ()) if name_key(one) in present]
+    wrong = volumes.impossible(head, numbers_of(table, inside, where))
+    if wrong.sum() > np.count_nonzero(~np.isnan(head)) / 2:
         raise InputError(
-            f"{where}: the intracranial volume {name!r} of {examples(table.index[odd])} is "
-            f"{icv[odd].iloc[0]:g}, against a median of {icv.median():g}. Give everyone's in the "
-            "same unit, and leave the cell empty if it is unknown."
+            f"{where}: the intracranial volume {name!r} of {examples(table.index[wrong])} is "
+            f"impossible: the first is {head[wrong][0]:g}. Give it in the unit of the other "
+            "volumes, and leave the cell empty if it is unknown."
         )
-    return icv.to_numpy()
+    return np.where(wrong, np.nan, head)
 
 
 def transform(table: pd.DataFrame, recipe: Mapping[str, Any], where: str) -> pd.DataFrame:
     """Apply a recipe. Each row's result depends on that row alone."""
     names = pd.Index(recipe["features"])
     values = numbers_of(table, recipe["features"], where)
+    # FreeSurfer gives a region that it did not find a thickness of 0.
+    thickness = names.str.contains("thick", case=False)
+    values[:, thickness] = np.where(values[:, thickness] == 0, np.nan, values[:, thickness])
     if recipe.get("volumes"):
-        values[:, names.isin(recipe["volumes"])] /= head_size(table, recipe["icv"], where)[:, None]
+        values[:, names.isin(recipe["volumes"])] /= head_size(table, recipe, where)[:, None]
     if recipe.get("log"):
         logged = names.isin(recipe["log"])
         if len(wrong := np.argwhere((values <= 0) & logged)):
@@ -85,9 +93,16 @@ def choose_columns(names: Sequence[str], settings: Mapping[str, Any], section: s
 
 
 def plan_recipe(
-    table: pd.DataFrame, settings: Mapping[str, Any], reserved: Sequence[str], section: str
+    table: pd.DataFrame,
+    settings: Mapping[str, Any],
+    reserved: Sequence[str],
+    section: str,
+    listed: pd.DataFrame | None = None,
 ) -> tuple[dict[str, Any], list[str]]:
-    """Turn a section's patterns into lists of columns, and say what was decided."""
+    """Turn a section's patterns into lists of columns, and say what was decided.
+
+    `reserved` are the names, and `listed` the numbers, of the participants table's columns.
+    """
     everything = list(table.columns)
     names = choose_columns(everything, settings, section)
     notes = []
@@ -105,40 +120,23 @@ def plan_recipe(
     lowest, highest = table[names].min(), table[names].max()
     leave_out(list(lowest.index[lowest.isna()]), "being empty")
     leave_out(list(lowest.index[lowest == highest]), "being constant")
+    wanted = matching(
+        names, [*settings["accept"], *(p for p in settings["columns"] if "*" not in p)]
+    )
+    odd = [name for name in foreign_columns(table[names]) if name not in wanted] if names else []
+    leave_out([name for name in odd if DIAGNOSTIC.search(name.lower())], "being clinical scores")
+    if listed is not None:
+        leave_out(list(copies(table[odd], listed)), "repeating the participants table")
 
     recipe = {
         name: settings[name] for name in ("id", "visit", "strip_id", "missing", "sheet", "exclude")
     }
-    if icv := settings.get("icv"):
-        found = icv_columns(everything) if icv is True else chosen(everything, [icv], "`icv`")
-        found = [name for name in found if table[name].notna().any()]
-        if settings["volumes"] is None:
-            volumes = [name for name in names if is_volume(name) and name not in found]
-        else:
-            chosen(everything, settings["volumes"], "`volumes`")
-            volumes = [name for name in matching(names, settings["volumes"]) if name not in found]
-        if found and volumes:
-            recipe |= {"icv": found[0], "volumes": volumes}
-            names[:] = [name for name in names if name not in found]
-            notes.append(
-                f"{counted(len(volumes), 'volume')} divided by intracranial volume ({found[0]!r}), "
-                "which is not itself a feature. Nothing else is divided."
-            )
-            if unknown := int(np.isnan(head_size(table, found[0], section)).sum()):
-                notes.append(
-                    f"the volumes of {counted(unknown, 'row')} without it count as missing."
-                )
-        elif volumes and settings["volumes"]:
-            raise InputError(
-                f"{section} has no column of intracranial volume to divide `volumes` by. "
-                'Name it, as in icv = "eTIV".'
-            )
-        elif volumes:
-            notes.append(
-                "volumes are not divided by head size: its files hold no intracranial volume."
-            )
-        elif found:
-            notes.append("no column is named like a volume, so none was divided by head size.")
+    if settings.get("icv") and names:
+        division, decided = plan_division(table, names, settings, section)
+        recipe, notes = recipe | division, notes + decided
+        if division:
+            heads = {division["icv"], *volumes.icv_columns(names)} - set(division["volumes"])
+            names = [name for name in names if name not in heads]
     if not names:
         raise InputError(
             f"{section} has no column of numbers that vary. "
@@ -150,3 +148,53 @@ def plan_recipe(
         recipe["log"] = log
         notes.append(f"{counted(len(log), 'column')} replaced by the natural logarithm.")
     return recipe | {"features": names}, notes
+
+
+def plan_division(
+    table: pd.DataFrame, names: Sequence[str], settings: Mapping[str, Any], section: str
+) -> tuple[dict[str, Any], list[str]]:
+    """Divide all of the volumes among `names` by head size, or none; and ask if in doubt."""
+    everything, icv, patterns = list(table.columns), settings["icv"], settings["volumes"]
+    numbers = table.select_dtypes(float)
+    found = volumes.icv_columns(everything) if icv is True else chosen(everything, [icv], "`icv`")
+    found = [name for name in found if table[name].notna().any()]
+    others = [name for name in names if name not in found]
+    chosen(everything, patterns or [], "`volumes`")
+    by_name = [name for name in others if volumes.is_volume(name)]
+    divided = by_name if patterns is None else matching(others, patterns)
+    if not found:
+        if patterns != [] and (head := volumes.unnamed_head_size(numbers)):
+            raise InputError(
+                f"The column {head!r} of {section} looks like intracranial volume. If it is, add "
+                f'icv = "{head}" and list the `volumes` to divide by it; if not, add icv = false.'
+            )
+        if patterns and divided:
+            raise InputError(
+                f"{section} has no column of intracranial volume to divide `volumes` by. "
+                'Name it, as in icv = "eTIV".'
+            )
+        note = "volumes are not divided by head size: its files hold no intracranial volume."
+        return {}, [note] if divided else []
+
+    given = pd.Series(numbers_of(table, found[:1], section)[:, 0], table.index)
+    if patterns is None and (unsure := volumes.unnamed_volumes(table[others], given)):
+        raise InputError(
+            f"{examples(unsure, 10)} of {section} may be volumes, though not named so. Either all "
+            f"volumes are divided by {found[0]!r}, or none. List them all, as in volumes = "
+            f'["{unsure[0]}", "*_volume"], or volumes = ["*"] for every column; or add icv = false.'
+        )
+    if not divided:
+        return {}, ["no column is a volume, so none was divided by head size."]
+    contents = [n for n in numbers if n not in found and (n in divided or volumes.is_volume(n))]
+    inside = volumes.inside_the_skull(numbers[contents], given)
+    division = {"icv": found[0], "volumes": divided, "inside": inside}
+    notes = [
+        f"{counted(len(divided), 'volume')} divided by intracranial volume ({found[0]!r}), "
+        "which is not itself a feature. Nothing else is divided."
+    ]
+    if unknown := int(np.isnan(head_size(table, division, section)).sum()):
+        notes.append(
+            f"the volumes of {counted(unknown, 'row')} count as missing, since their intracranial "
+            "volume is unknown or impossible, such as smaller than the brain."
+        )
+    return division, notes

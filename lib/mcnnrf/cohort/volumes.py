@@ -1,7 +1,11 @@
-"""Tell volumes, which grow with the head, from thicknesses, areas and ratios by their names."""
+"""Which columns are volumes, which grow with the head; and which head sizes are possible."""
 
 import re
 from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from mcnnrf.tables.names import name_key
 
@@ -21,15 +25,21 @@ STRUCTURE = re.compile(
 VOLUME_WORDS = {"vol", "volume", "volumes", "mm3", "cm3", "ml", "nvox"}
 RATIO_WORDS = {"ratio", "norm", "normalised", "normalized", "adj", "adjusted", "percent", "pct"}
 RATIO_WORDS |= {"%", "fraction", "relative", "asymmetry", "z", "icv", "tiv", "etiv"}
+OTHER_MEASURES = re.compile(r"thick|area|surf|curv|fold|gyri|holes|vert|intensity|mean|std|depth")
+POSSIBLE_HEADS = (0.55, 1.7)  # times the median
 
 
 def is_icv(name: str) -> bool:
     return bool(ICV.fullmatch(name_key(re.sub(r"\s*[(\[].*", "", name))))
 
 
-def is_volume(name: str) -> bool:
+def _words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("³", "3")).lower()
-    words = set(re.findall(r"[a-z]+3?|%", spaced))
+    return set(re.findall(r"[a-z]+3?|%", spaced))
+
+
+def is_volume(name: str) -> bool:
+    words = _words(name)
     if is_icv(name) or words & RATIO_WORDS:
         return False
     key = name_key(name)
@@ -44,3 +54,49 @@ def is_volume(name: str) -> bool:
 
 def icv_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if is_icv(name)]
+
+
+def unnamed_volumes(table: pd.DataFrame, head: pd.Series) -> list[str]:
+    """Columns that their names leave open, and that are as large as volumes or grow like them."""
+    open_names = [
+        name
+        for name in table.columns[table.min() >= 0]
+        if not (is_volume(name) or is_icv(name) or _words(name) & RATIO_WORDS)
+        and not OTHER_MEASURES.search(name.lower())
+    ]
+    ranks = table[open_names].rank(pct=True)
+    if ranks.empty or head.nunique() < 2:
+        return []
+    z = ranks.corrwith(head.rank()) * np.sqrt(ranks[head.notna()].count())
+    large = (head.median() > 1e5) & (table[open_names].median() > 300)
+    return list(ranks.columns[large | (z > -ndtri(0.001 / len(open_names)))])
+
+
+def unnamed_head_size(table: pd.DataFrame) -> str | None:
+    """The largest column, if it has the size and the spread of skulls, in mm³ or cm³."""
+    medians = table.median()
+    name = medians.idxmax()
+    litres = medians[name] / (1e6 if medians[name] > 1e4 else 1e3)
+    quartiles = table[name].quantile([0.25, 0.75]).to_numpy() / max(medians[name], 1)
+    if not (1.25 < litres < 1.8 and 0.05 < np.ptp(quartiles) < 0.3):
+        return None
+    # Beside a skull, most structures are small, and some grow with it.
+    rest = table.drop(columns=name)
+    inside = medians[rest.columns].median() < medians[name] / 10
+    grows = any(map(is_volume, rest.columns)) or unnamed_volumes(rest, table[name])
+    return str(name) if inside and grows else None
+
+
+def inside_the_skull(volumes: pd.DataFrame, head: pd.Series) -> list[str]:
+    """Those that are smaller than the head in most people; none if the units differ."""
+    shares = volumes.div(head.where(head > 0), axis=0).median()
+    return [] if shares.max() > 1.5 else list(shares.index[shares < 0.95])
+
+
+def impossible(head: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Head sizes that are not positive, far from everyone's, or less than what they contain."""
+    wrong = (head <= 0) | (inside > head[:, None]).any(axis=1)
+    if np.count_nonzero(usable := head > 0) >= 5:
+        size = head / np.median(head[usable])
+        wrong |= (size < POSSIBLE_HEADS[0]) | (size > POSSIBLE_HEADS[1])
+    return wrong

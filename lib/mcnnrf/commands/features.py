@@ -11,6 +11,9 @@ from mcnnrf.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    Made = tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]
+    """The features, their quality, and the options that shape their values."""
+
 HELP = "Turn EEG recordings or FreeSurfer output into a table of features."
 EEG_DIGITS = 5
 REASONS_SHOWN = 10
@@ -65,53 +68,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from mcnnrf.receipts import Receipt
     from mcnnrf.report.text import write_csv
 
     output: Path = arguments.output
     if output.suffix.lower() not in (".csv", ".tsv") or output.is_dir():
         raise InputError(f"-o must name a .csv or .tsv file, not {output}.")
-    quality_file = output.with_stem(f"{output.stem}_quality")
-    inputs = arguments.path if arguments.modality == "mri" else [arguments.sheet]
-    _refuse_overwriting(output, quality_file, [path for path in inputs if path and path.exists()])
+    quality_file, command = (
+        output.with_stem(f"{output.stem}_quality"),
+        f"features {arguments.modality}",
+    )
+    inputs = arguments.path if arguments.modality == "mri" else [*filter(None, [arguments.sheet])]
+    receipt = Receipt.beside(output)
+    receipt.check_free(command, [output, quality_file], inputs)
     output.parent.mkdir(parents=True, exist_ok=True)  # fails now, not after the last recording
 
-    features, quality = (_eeg if arguments.modality == "eeg" else _mri)(arguments)
+    features, quality, options = (_eeg if arguments.modality == "eeg" else _mri)(arguments)
+    receipt.check_free(command, [output, quality_file], inputs)  # that may have taken an hour
     write_csv(quality, quality_file)
+    receipt.record([quality_file], command=command)
     left_out = quality[~quality["included"]]
     for row in left_out.head(REASONS_SHOWN).itertuples():
         print(f"Left out {row.participant_id or row.file}: {row.reason}", file=sys.stderr)
     if features.empty:
         raise InputError(f"Nobody could be included; {quality_file} gives each reason.")
     write_csv(features, output)
+    receipt.record([output], options=options)
     print(
         f"Wrote {features.shape[1] - 1:,} features for {len(features):,} of {len(quality):,} "
         f"people to {output}. Quality{' and who was left out' * bool(len(left_out))}: "
-        f"{quality_file}"
+        f"{quality_file}\nKeep {receipt.path.name} with the table: it says how it was made."
     )
 
 
-def _refuse_overwriting(output: Path, quality_file: Path, inputs: list[Path]) -> None:
-    """Replace nothing but this command's own earlier output, so that no input can be lost."""
-    for path in (output, quality_file):
-        if not path.exists() or not path.stat().st_size:
-            continue
-        if any(map(path.samefile, inputs)):
-            raise InputError(f"{path} is an input, and would be overwritten. Choose another -o.")
-        with path.open(encoding="utf-8", errors="replace") as file:
-            header = file.readline().strip().replace("\t", ",").split(",")
-        ours = header[0] == "participant_id" and (
-            header[1:4] == ["file", "included", "reason"]
-            if path == quality_file
-            else any(name.endswith(("_volume", "_thickness", "_area", "_O1")) for name in header)
-        )
-        if not ours:
-            raise InputError(
-                f"{path} exists and is not a table that this command wrote. "
-                "Choose another -o, or remove it."
-            )
-
-
-def _eeg(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, pd.DataFrame]":
+def _eeg(arguments: argparse.Namespace) -> "Made":
     import numpy as np
     import pandas as pd
 
@@ -121,15 +111,17 @@ def _eeg(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, pd.DataFrame]":
     options = EegOptions(**{name: value for name, value in given.items() if value is not None})
     features, quality = eeg_features(arguments.path, options, jobs=arguments.jobs)
     if features.empty:
-        return features, quality
+        return features, quality, {}
     values = features.iloc[:, 1:].to_numpy(dtype=float)
     # Five digits for values of 1 or more, four decimals below: far finer than their precision.
     scale = 10 ** (EEG_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1))))
     rounded = pd.DataFrame(np.round(values * scale) / scale, columns=features.columns[1:])
-    return pd.concat([features["participant_id"], rounded], axis=1), quality
+    return pd.concat([features["participant_id"], rounded], axis=1), quality, options.shaping
 
 
-def _mri(arguments: argparse.Namespace) -> "tuple[pd.DataFrame, pd.DataFrame]":
+def _mri(arguments: argparse.Namespace) -> "Made":
     from mcnnrf.cohort.freesurfer import mri_features
 
-    return mri_features(*arguments.path, atlas=arguments.atlas)
+    features, quality = mri_features(*arguments.path, atlas=arguments.atlas)
+    atlas = max(quality["atlas"].dropna(), default="")
+    return features, quality, {"atlas": atlas} if atlas else {}

@@ -1,7 +1,6 @@
 """`mcnnrf predict`: apply a saved model to new people."""
 
 import argparse
-import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -53,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="a column, or a pattern with *, to score whatever its scale",
     )
+    add("--any-options", action="store_true", help="score features made with other options")
     add = parser.add_argument_group("external validation").add_argument
     add("--labels", type=Path, metavar="FILE", help="a participants table with the diagnoses")
     add("--label", metavar="COLUMN", help="their column; by default, the study's")
@@ -66,20 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
 
 
-def check_output(output: Path, inputs: list[Path]) -> None:
-    """Only earlier predictions are ever replaced."""
-    if output.exists():
-        if any(path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(f"{output} is one of the inputs. Give -o another name.")
-        with output.open("rb") as file:
-            start = file.readline(10_000)
-        if start and not re.search(rb"[,\t]probability[,\t]predicted_group[,\t]", start):
-            raise InputError(f"{output} exists and holds no predictions. Give -o another name.")
-    if output.suffix.lower() not in (".csv", ".tsv"):
-        raise InputError(f"-o must end in .csv or .tsv; got {output}.")
-
-
 def run(arguments: argparse.Namespace) -> None:
+    from mcnnrf.receipts import Receipt, made_with
     from mcnnrf.report.text import write_csv
     from mcnnrf.saved.model import load_model, model_file
     from mcnnrf.study import COVARIATE
@@ -93,15 +81,23 @@ def run(arguments: argparse.Namespace) -> None:
     for name, path in arguments.table:
         tables[model.block_named(name)].append(path)
     inputs = [model_file(arguments.model), *(path for own in tables.values() for path in own)]
-    check_output(arguments.output, [*inputs, *filter(None, [arguments.labels])])
+    inputs += filter(None, [arguments.labels])
+    output, receipt = arguments.output, Receipt.beside(arguments.output.absolute())
+    receipt.check_free("predict", [output.absolute()], inputs)
+    if output.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"-o must end in .csv or .tsv; got {output}.")
     given = {name: tables[name] for name in model.titles if tables[name]}
     reading = {name: getattr(arguments, name) for name in READING}
-    predictions = model.predict(tables=given, accept=arguments.accept, **reading)
+    predictions = model.predict(
+        tables=given, accept=arguments.accept, any_options=arguments.any_options, **reading
+    )
     metrics = None
     if arguments.labels:
         labelling = {name: getattr(arguments, name) for name in LABELLING}
         metrics = model.validate(predictions, arguments.labels, **reading, **labelling)
-    write_csv(predictions.reset_index(), arguments.output)
+    receipt.check_free("predict", [output.absolute()], inputs)
+    write_csv(predictions.reset_index(), output)
+    receipt.record([output.absolute()], command="predict")
 
     print(model)
     negative, positive = model.description.group_names
@@ -117,7 +113,13 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"{predictions['imputed_share'].mean():.1%} of their cells were imputed, on average.")
     if len(left := predictions.index[predictions["probability"].isna()]):
         print(f"Not scored: {examples(left)}. The column `note` says why.")
-    print(f"Wrote {arguments.output}.")
+    for flag, count in predictions["flag"].str.split("; ").explode().value_counts().items():
+        if flag:
+            print(f"Flagged, {counted(count, 'row')}: {flag}.")
+    for name, paths in given.items():
+        if model.description.tables[name].made_with and not made_with(paths):
+            print(f"{paths[0]} has no receipt, so the options that made it were not checked.")
+    print(f"Wrote {output}.")
     if metrics is not None:
         sizes = metrics[["patients", "controls"]].iloc[0]
         named = arguments.positive or [positive], arguments.negative or [negative]

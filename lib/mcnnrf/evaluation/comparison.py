@@ -36,6 +36,8 @@ class Check(NamedTuple):
     finding: str
     bears_on_no: bool = False
     """Whether failing it withholds a "no" as well as a "yes"."""
+    notable: bool = False
+    """Whether its finding belongs in the verdict's reason although it passed."""
 
 
 def standard_error(gains: np.ndarray, people: float) -> float:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mcnnrf.cohort.columns import is_covariate, positions_by_block
 from mcnnrf.errors import InputError
 from mcnnrf.outcomes.classifier import BinaryClassifier
+from mcnnrf.prepare.gaps import with_even_gaps
 from mcnnrf.study import COVARIATE
 
 
@@ -64,7 +65,9 @@ class Guest(BinaryClassifier):
         named = any(word == COVARIATE or f"{COVARIATE}:" in word for word in words)
         self.columns_ = [name for name in X if self.covariates or named or not is_covariate(name)]
         self.modalities_ = tuple(positions_by_block(tuple(self.columns_)))
-        self.means_ = X[self.columns_].mean().fillna(0).to_numpy()
+        X = X[self.columns_]
+        X = pd.DataFrame(with_even_gaps(X.to_numpy(), y), X.index, X.columns, copy=False)
+        self.means_ = X.mean().fillna(0).to_numpy()
         self.classes_ = np.unique(y)
         self.model_ = self._on(X, lambda table: _fit(clone(self.model), table, y, groups))
         return self

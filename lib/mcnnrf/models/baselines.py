@@ -19,6 +19,7 @@ from mcnnrf.models.stack import learners
 from mcnnrf.outcomes.auc import auc
 from mcnnrf.outcomes.folds import balanced_weights, most_folds, stratified_folds
 from mcnnrf.prepare.forest import Forest
+from mcnnrf.prepare.gaps import with_even_gaps
 from mcnnrf.study import COVARIATE, TITLES
 
 
@@ -57,6 +58,7 @@ class Baseline(IncompleteDataClassifier):
                 f"{type(self).__name__} needs at least 2 unrelated people in each group who have "
                 f"{', '.join(self.features or self.modalities_)}. Are these columns empty?"
             )
+        X = with_even_gaps(X, labels)
         self.scaling_ = fit_scaling(X)
         with config_context(skip_parameter_validation=True, assume_finite=True):
             self._learn(self.scaling_.scores(X), labels, groups)

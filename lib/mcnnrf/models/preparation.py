@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from mcnnrf.models.reuse import NETWORKS, digest
+from mcnnrf.prepare.gaps import with_even_gaps
 from mcnnrf.prepare.impute import WeightedKNNImputer
 from mcnnrf.prepare.select import MRMRSelector
 from mcnnrf.settings import Selection
@@ -52,7 +53,8 @@ class Request(NamedTuple):
 
     def fit(self) -> tuple[Prepared, np.ndarray]:
         pipeline = preparation(self.selection, self.trees, self.seed)
-        x = pipeline.fit_transform(self.X[:, self.columns], self.labels, select__groups=self.groups)
+        X = with_even_gaps(self.X[:, self.columns], self.labels)
+        x = pipeline.fit_transform(X, self.labels, select__groups=self.groups)
         return Prepared(pipeline, uuid.uuid4().hex), x.astype(np.float32)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.describe import small
 from mcnnrf.report.sketch import Box, Sketch, height_of
 from mcnnrf.report.style import GREY, colour
 from mcnnrf.tables.names import in_words
@@ -165,7 +166,9 @@ def exclusion_flow(cohort: Cohort) -> Figure:
         names = (
             textwrap.fill(name, 70, max_lines=1, placeholder="…") for name in cohort.group_names
         )
-        return [f"{name}: {(labels[keep] == at).sum():,}" for at, name in enumerate(names)]
+        counts = np.bincount(labels[keep], minlength=2)
+        lines = [f"{name}: {count:,}" for name, count in zip(names, counts, strict=True)]
+        return [] if any(map(small, counts)) else lines
 
     reasons = [f"{reason}: {count:,}" for reason, count in cohort.exclusions.value_counts().items()]
     partial = [f"Lacking a modality: {(~cohort.is_complete).sum():,}"]
@@ -175,7 +178,7 @@ def exclusion_flow(cohort: Cohort) -> Figure:
     texts = [
         _wrapped(f"Ids in the tables: {len(cohort) + len(cohort.exclusions):,}"),
         _wrapped(f"Left out: {len(cohort.exclusions):,}", *reasons),
-        _wrapped(f"In the cohort: {len(cohort):,}", *by_group(np.ones(len(cohort), bool))),
+        _wrapped(f"In the cohort: {len(cohort):,}"),
         _wrapped(*partial),
         _wrapped(
             f"With {in_words(cohort.required.values())}: {cohort.is_complete.sum():,}",

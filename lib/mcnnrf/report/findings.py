@@ -24,6 +24,14 @@ def checks_table(answers: list[Answer]) -> pd.DataFrame:
     return table if len(answers) > 1 else table.drop(columns="Question")
 
 
+def explanations_table(answers: list[Answer]) -> pd.DataFrame:
+    """What was tried and what was excused, with a row for each result."""
+    rows = [(a.question, result, name) for a in answers for name, result in a.tried.items()]
+    table = pd.DataFrame(rows, columns=["Question", "Result", "Explanations"])
+    table = table.groupby(["Question", "Result"], as_index=False, sort=False).agg("; ".join)
+    return table if len(answers) > 1 else table.drop(columns="Question")
+
+
 def ladder_table(predictions: pd.DataFrame) -> pd.DataFrame:
     """Each model's AUC, and its gain over the one before it."""
     table = auc_table(summarise(predictions).query("metric == 'auc'"), "model")

@@ -12,7 +12,8 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from mcnnrf.analyses.answer import Answer, answers_table
-from mcnnrf.files import make_private, replacing, write_text
+from mcnnrf.files import dated_name, make_private, move, replacing, write_text
+from mcnnrf.receipts import Receipt
 from mcnnrf.report import style
 from mcnnrf.report.contents import METRICS, PREDICTIONS, Contents, merge_rows
 from mcnnrf.report.text import latex_table, markdown_table, markdown_text, write_csv
@@ -50,6 +51,17 @@ class Outputs:
     def _list(self, name: str, kind: str, text: str, paths: Sequence[Path], **more: Any) -> None:
         entry = {"section": self.section, "outcome": self.outcome, "kind": kind, "text": text}
         Contents(self.root).add(name, entry | more, paths)
+        self._receipt.record(paths)
+
+    @property
+    def _receipt(self) -> Receipt:
+        return Receipt(self.root / "written.json")
+
+    def _free(self, path: Path) -> Path:
+        """`path`, once any file there that is not as we wrote it has been set aside."""
+        if path.exists() and not self._receipt.is_ours(path):
+            move(path, self.root / "earlier" / dated_name() / path.name)
+        return path
 
     @property
     def _label(self) -> str:
@@ -60,8 +72,8 @@ class Outputs:
 
     def _write_data(self, name: str, table: pd.DataFrame) -> Path:
         labelled = table.assign(cohort=self.caveat) if self.caveat else table
-        write_csv(labelled.round(6), self.folder / f"{name}.csv")
-        return self.folder / f"{name}.csv"
+        write_csv(labelled.round(6), path := self._free(self.folder / f"{name}.csv"))
+        return path
 
     def data(self, name: str, table: pd.DataFrame) -> None:
         """Save the numbers behind a figure as CSV, without showing them."""
@@ -73,7 +85,7 @@ class Outputs:
         shown = table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell))
         shown = shown.mask(table.isna(), "")
         name, labelled = name + self.suffix, self._labelled(caption)
-        markdown, latex = self.folder / f"{name}.md", self.folder / f"{name}.tex"
+        markdown, latex = (self._free(self.folder / f"{name}.{kind}") for kind in ("md", "tex"))
         write_text(markdown, f"{markdown_text(labelled)}\n\n{markdown_table(shown)}")
         write_text(latex, latex_table(shown, labelled))
         paths, rows = [self._write_data(name, table), markdown, latex], shown.to_numpy().tolist()
@@ -89,7 +101,7 @@ class Outputs:
             label = textwrap.fill(self._label, int(16 * figure.get_figwidth()))
             figure.supxlabel(label, fontsize=7.5, color=style.GREY)
         name += self.suffix
-        png, pdf = self.folder / f"{name}.png", self.folder / f"{name}.pdf"
+        png, pdf = (self._free(self.folder / f"{name}.{kind}") for kind in ("png", "pdf"))
         with replacing(png) as temporary:
             figure.savefig(temporary, dpi=DPI)
         figure.set_layout_engine("none")  # the PDF keeps the layout just found
@@ -134,10 +146,12 @@ class Outputs:
         current = Contents(self.root).models(inputs)
         make_private(self.root / PREDICTIONS.parent)
         for rows, path in ((metrics.round(6), METRICS), (predictions, PREDICTIONS)):
-            merge_rows(rows.assign(model=prefix + rows["model"]), self.root / path, current)
+            file = self._free(self.root / path)
+            merge_rows(rows.assign(model=prefix + rows["model"]), file, current)
+            self._receipt.record([file])
 
     def model(self, name: str, model: SavedModel, sentence: str) -> None:
         """Save a model as `model/<name>.mcnnrf`, and say so."""
-        path = model.save(self.root / "model" / f"{name}{self.suffix}.mcnnrf")
+        path = model.save(self._free(self.root / "model" / f"{name}{self.suffix}.mcnnrf"))
         self._list(f"{path.name} of {self.section}", "file", "", [path])
         self.finding(f"saved_{model.description.name}", f"{sentence} It is saved as {path.name}.")

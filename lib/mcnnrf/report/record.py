@@ -6,9 +6,9 @@ from typing import Any
 
 from mcnnrf import files
 from mcnnrf.analyses import permutation
-from mcnnrf.analyses.answer import CHECK_REPEATS
 from mcnnrf.analyses.confounds import SITE_DECIDES
 from mcnnrf.analyses.questions import Question
+from mcnnrf.analyses.trial import CHECK_REPEATS, KEPT
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.evaluation.cache import CODE, LIBRARIES
 from mcnnrf.outcomes.outcome import outcome_of
@@ -30,6 +30,7 @@ def record_of(
         "method": {
             "holdout_grid": study.grid("holdout"),
             "check_repeats": min(CHECK_REPEATS, study.evaluation.repeats),
+            "gain_kept": KEPT,
             "site_decides": SITE_DECIDES,
             "permutation_folds": permutation.FOLDS,
         },

@@ -1,4 +1,4 @@
-"""What a model file says in words. Add to these names only in a new format."""
+"""What a model file says in words. A new name needs a default, which older files then get."""
 
 from typing import Annotated, Literal, Self
 
@@ -32,7 +32,11 @@ class Table(Reading):
     exclude: list[str] = []
     icv: str = ""
     volumes: list[str] = []
+    inside: list[str] = []
+    """The volumes that a possible head size exceeds."""
     log: list[str] = []
+    made_with: dict[Line, Line] = {}
+    """The options of `mcnnrf features` that shape the values, if it made the study's table."""
 
     @model_validator(mode="after")
     def has_a_family_each(self) -> Self:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from pydantic import ValidationError
 from sklearn.utils.validation import check_is_fitted
 
@@ -96,7 +97,9 @@ def _of_network(model: MCNN) -> tuple[dict[str, np.ndarray], dict[str, np.ndarra
     return model.blocks_, arrays
 
 
-def usual_scale(X: np.ndarray, covariate: np.ndarray) -> dict[str, np.ndarray]:
+def usual_scale(
+    X: np.ndarray, covariate: np.ndarray, families: np.ndarray
+) -> dict[str, np.ndarray]:
     """Means and spreads only: a median or a range would be some person's own value."""
     values = fit_scaling(X)
     sizes = np.log(np.abs(np.where(X == 0, np.nan, X)))
@@ -104,7 +107,10 @@ def usual_scale(X: np.ndarray, covariate: np.ndarray) -> dict[str, np.ndarray]:
     sizes[:, ~enough] = 0
     yes_or_no = covariate & ((X == 0) | (X == 1) | np.isnan(X)).all(axis=0)  # however rare a yes
     judged = enough & (values.gain > 0) & ~yes_or_no
+    # Rounded up, and shared by a family, so that it is nobody's value.
+    farthest = pd.Series(np.abs(values.scores(X, cap=1000)).max(axis=0, initial=0))
     return {
+        "scale/reach": np.ceil(farthest.groupby(families).transform("max").to_numpy()),
         "scale/logged": values.logged & judged,
         "scale/centre": np.where(judged, values.centre, 0),
         "scale/spread": np.divide(1, values.gain, out=np.zeros(len(judged)), where=judged),
@@ -174,6 +180,8 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         network=found.layout,
     )
     scale = usual_scale(
-        trained.features[found.names].to_numpy(float), np.array([*map(is_covariate, found.names)])
+        trained.features[found.names].to_numpy(float),
+        np.array([*map(is_covariate, found.names)]),
+        np.array([f"{m}:{family}" for m, table in tables.items() for family in table.families]),
     )
     return SavedModel(description, found.arrays | scale)

@@ -14,6 +14,7 @@ from mcnnrf.models.stack.weights import Weights
 from mcnnrf.saved import format1, people
 from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, unpack
 from mcnnrf.saved.description import Description
+from mcnnrf.saved.flags import flags
 from mcnnrf.saved.people import Source
 from mcnnrf.saved.scale import Scale
 from mcnnrf.saved.stack import read_weights
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 FILE = "model.mcnnrf"
 TOP_FEATURES = 3
+LEAST_KNOWN = 0.4  # of a modality's cells. An EEG with the most bad channels allowed has 0.6
 CELLS = 500_000  # worked on at a time, so that memory does not grow with the number of people
 
 
@@ -49,7 +51,9 @@ class SavedModel:
 
             self.form = network.NetworkForm(self.columns, arrays, description.network)
         families = [f"{m}:{family}" for m in tables for family in tables[m].families]
-        self.scale = Scale(self.features, families, arrays)
+        volumes = [f"{m}:{name}" for m in tables for name in tables[m].volumes]
+        logs = [f"{m}:{name}" for m in tables for name in tables[m].log]
+        self.scale = Scale(self.features, families, arrays, volumes, logs)
 
     def __repr__(self) -> str:
         about = self.description
@@ -85,6 +89,7 @@ class SavedModel:
         *,
         tables: Mapping[str, Source] | None = None,
         accept: Sequence[str] = (),
+        any_options: bool = False,
         **reading: Any,
     ) -> pd.DataFrame:
         """A row per id; whoever cannot be scored has no probability, and a `note` says why.
@@ -97,6 +102,8 @@ class SavedModel:
             The table of any modality by its name, as in `{"blood": "plasma.csv"}`.
         accept : sequence of str
             Patterns of the columns to score whatever their scale.
+        any_options : bool
+            Score files that `mcnnrf features` made with other options than the study's.
         **reading
             `id`, `sheet`, `encoding`, `decimal` and `strip_id`, as in a study file.
         """
@@ -105,41 +112,61 @@ class SavedModel:
             if sources.get(block := self.block_named(name)) is not None:
                 raise InputError(f"The table of {self.titles[block]} is given twice.")
             sources[block] = source
-        ids, X = self._read(sources, reading)
+        ids, X = self._read(sources, reading, any_options)
         step = max(CELLS // X.shape[1], 256)
         wrong = self._check_scale(X, step, [accept] if isinstance(accept, str) else accept)
-        known = {name: (~np.isnan(X[:, at])).sum(axis=1) for name, at in self.columns.items()}
-        has = np.column_stack(list(known.values())) > 0
-        # A participants table lists people who were never measured. Age and sex diagnose nobody.
-        measures = np.array([name != COVARIATE or len(known) == 1 for name in known])
-        enough = has.all(axis=1) if self.description.network else (has & measures).any(axis=1)
-        titles = np.array(list(self.titles.values()))
-        notes = np.full(len(X), "", dtype=object)
-        for row in np.flatnonzero(~enough):
-            notes[row] = f"not scored: no {' or '.join(titles[~has[row] & measures])}"
-        for row in np.flatnonzero(wrong.any(axis=1)):
-            names = (self.features[at] for at in np.flatnonzero(wrong[row]))
-            notes[row] = f"not scored: on another scale in {examples(names, 3)}"
-        if not len(rows := np.flatnonzero(notes == "")):
+        has, notes = self._usable(X, wrong)
+        if not len(rows := np.flatnonzero(has.any(axis=1))):
             raise InputError(f"Nobody can be scored. {ids[0]!r} is {notes[0]}. Check the tables.")
+        X, has = X[rows], has[rows]
+        for own, at in zip(has.T, self.columns.values(), strict=True):
+            X[~own, at] = np.nan
 
-        parts = [self._score(X[rows[start : start + step]]) for start in range(0, len(rows), step)]
+        parts = [self._score(X[start : start + step]) for start in range(0, len(X), step)]
         probability = np.concatenate([part[0] for part in parts])
-        cells = has[rows] @ [at.stop - at.start for at in self.columns.values()]
+        cells = has @ [at.stop - at.start for at in self.columns.values()]
         negative, positive = self.description.group_names
+        titles = np.array(list(self.titles.values()))
         table = pd.DataFrame(
             {
                 "probability": probability,
                 "predicted_group": np.where(probability >= 0.5, positive, negative),
-                "modalities": ["+".join(titles[own]) for own in has[rows]],
-                "imputed_share": (1 - np.sum(list(known.values()), axis=0)[rows] / cells).round(4),
+                "modalities": ["+".join(titles[own]) for own in has],
+                "imputed_share": (1 - (~np.isnan(X)).sum(axis=1) / cells).round(4),
                 "top_features": [text for part in parts for text in part[1]],
             },
             index=ids[rows],
         )
         table = table.reindex(ids).assign(note=notes)
-        caveat = self.description.caveat
-        return table.assign(trained_on=caveat) if caveat else table
+        if caveat := self.description.caveat:
+            table["trained_on"] = caveat
+        blocks = dict(zip(titles, self.columns.values(), strict=True))
+        found = flags(self.scale, blocks, X, probability, sum(self.description.trained_on))
+        return table.assign(flag=pd.Series(found, ids[rows]).reindex(ids, fill_value=""))
+
+    def _usable(self, X: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """People × tables: what each is scored from, if anything; and a note on what is not."""
+        titles, judged = np.array(list(self.titles.values())), self.scale.spread > 0
+        known = ~np.isnan(X)
+        some = np.column_stack([known[:, at].any(axis=1) for at in self.columns.values()])
+        has = some.copy()
+        for own, (name, at) in zip(has.T, self.columns.items(), strict=True):
+            if name != COVARIATE:
+                own &= (known[:, at] & judged[at]).sum(axis=1) >= LEAST_KNOWN * judged[at].sum()
+        # A participants table lists people who were never measured. Age and sex diagnose nobody.
+        measures = np.array([name != COVARIATE or len(titles) == 1 for name in self.columns])
+        enough = (has & measures).sum(axis=1) >= (len(titles) if self.description.network else 1)
+        notes = np.full(len(X), "", dtype=object)
+        for row in np.flatnonzero(~enough | (some & ~has).any(axis=1)):
+            start = "scored without it" if enough[row] else "not scored"
+            if len(sparse := titles[some[row] & ~has[row]]):
+                notes[row] = f"{start}: most of the {' and '.join(sparse)} cells are empty"
+            else:
+                notes[row] = f"not scored: no {' or '.join(titles[~has[row] & measures])}"
+        for row in np.flatnonzero(wrong.any(axis=1)):
+            names = (self.features[at] for at in np.flatnonzero(wrong[row]))
+            notes[row] = f"not scored: impossible, or on another scale, in {examples(names, 3)}"
+        return has & (enough & ~wrong.any(axis=1))[:, None], notes
 
     def block_named(self, name: str) -> str:
         """One of the model's tables, by its name or title in any letter case."""
@@ -152,7 +179,9 @@ class SavedModel:
             )
         return spellings[folded(name)]
 
-    def _read(self, sources: Mapping[str, Any], reading: Mapping) -> tuple[pd.Index, np.ndarray]:
+    def _read(
+        self, sources: Mapping[str, Any], reading: Mapping, any_options: bool
+    ) -> tuple[pd.Index, np.ndarray]:
         about = self.description
         given = [name for name in about.tables if sources.get(name) is not None]
         if not given or (about.network and len(given) < len(about.tables)):
@@ -168,6 +197,8 @@ class SavedModel:
                 )
             else:
                 recipe = _recipe(about.tables[name], reading)
+                if not any_options:
+                    people.check_options(sources[name], recipe)
                 tables[name] = people.read_features(name, sources[name], recipe)
         ids = people.everyone({self.titles[name]: table for name, table in tables.items()})
         if not len(ids):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mcnnrf.cohort.recipe import transform
 from mcnnrf.errors import InputError
+from mcnnrf.receipts import differences, made_with
 from mcnnrf.study import COVARIATE
 from mcnnrf.tables.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
 from mcnnrf.tables.names import examples, matching, name_key
@@ -17,12 +18,26 @@ Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 Recipe = Mapping[str, Any]
 
 
+def paths_of(source: Source) -> Sequence[str | Path]:
+    if isinstance(source, pd.DataFrame):
+        return []
+    return [source] if isinstance(source, str | Path) else source
+
+
+def check_options(source: Source, recipe: Recipe) -> None:
+    if differing := differences(recipe["made_with"], made_with(paths_of(source))):
+        raise InputError(
+            f"The table of {recipe['title']} was made with other options than the study's: "
+            f"{differing}. Make it again as the study did; or, if those are other words for the "
+            "same thing, add --any-options."
+        )
+
+
 def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         table, where = by_id(source, recipe), f"The table of {recipe['title']}"
     else:
-        paths = [source] if isinstance(source, str | Path) else source
-        table, where = read_files(paths, recipe), ", ".join(map(str, paths))
+        table, where = read_files(paths_of(source), recipe), ", ".join(map(str, paths_of(source)))
     if not (
         recipe.get("log") or recipe.get("volumes")
     ):  # then a cohort's own block is such a table too
@@ -49,7 +64,7 @@ def read_covariates(source: Source, recipe: Recipe, coded: Sequence[str]) -> pd.
             raise InputError(f"{where} lacks {examples(absent)}. A column may be empty.")
         table = by_id(table.astype({name: "str" for name in levels if levels[name]}), recipe)
     else:
-        paths = [source] if isinstance(source, str | Path) else source
+        paths = paths_of(source)
         table = read_files(paths, recipe, list(levels), numeric=numeric)
         where = ", ".join(map(str, paths))
     given = {n: table[n] if n in numeric else participants.known(table, n, recipe) for n in levels}
@@ -93,6 +108,7 @@ def everyone(tables: Mapping[str, pd.DataFrame]) -> pd.Index:
 def read_outcomes(source: str | Path | pd.Series, recipe: Recipe) -> pd.DataFrame:
     """By id: the `label`, and a `group` that the visits of one person or family share."""
     from mcnnrf.cohort import participants
+    from mcnnrf.cohort.groups import join_groups, stated_ties
 
     if isinstance(source, pd.Series):
         table = source.set_axis(source.index.astype("str")).to_frame(recipe["label"])
@@ -110,5 +126,5 @@ def read_outcomes(source: str | Path | pd.Series, recipe: Recipe) -> pd.DataFram
         relatives = [*participants.USUAL["person"], *participants.USUAL["family"]]
         table = read_by_id(Path(source), recipe, [recipe["label"]], relatives)
     roles: Recipe = dict.fromkeys(("site", *participants.USUAL)) | {"covariates": []}
-    groups = participants.join_groups(table.index, participants.kinship(table, {**recipe, **roles}))
+    groups = join_groups(table.index, stated_ties(table, {**recipe, **roles}))
     return pd.DataFrame({"label": labels.astype(int), "group": groups[labels.index]})

@@ -4,16 +4,18 @@ Another hospital's data do differ, and real tables hold outliers, so the evidenc
 on how widely it is shared: by a whole family of columns, one column or person, or one cell.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from mcnnrf.cohort.values import looks_like_a_code
 from mcnnrf.errors import InputError
 from mcnnrf.saved.container import Arrays, take
 from mcnnrf.tables.names import counted, examples
 
 # The grades of a cell; 0 is ordinary or missing. A value that passes near zero looks RESCALED.
 UNUSUAL, RESCALED, FAR, ABSURD = 1, 2, 3, 4
+USUAL_REACH = 6.0  # standard deviations, for a file that does not give its own
 FEW, MANY = 3, 10  # people or features, for a verdict on most of them
 
 
@@ -24,7 +26,14 @@ class Scale:
     widely spread volume to nearly zero, only two standard deviations from its mean.
     """
 
-    def __init__(self, names: Sequence[str], families: Sequence[str], arrays: Arrays) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        families: Sequence[str],
+        arrays: Arrays,
+        volumes: Collection[str],
+        logs: Collection[str],
+    ) -> None:
         self.names, family = names, np.unique(families, return_inverse=True)[1]
         self.families = [np.flatnonzero(family == one) for one in range(family.max() + 1)]
         self.logged = take(arrays, "scale/logged", "bool", len(names))
@@ -32,28 +41,47 @@ class Scale:
             take(arrays, f"scale/{name}", "float64", len(names))
             for name in ("centre", "spread", "size", "size_spread")
         )
+        older = {"scale/reach": np.full(len(names), USUAL_REACH)}
+        self.reach = take(older | dict(arrays), "scale/reach", "float64", len(names))
+        self.divided, self.in_logs = (np.isin(names, list(own)) for own in (volumes, logs))
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Standard scores. A spread of 0 stands for too few different values to judge by."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            z = (np.where(self.logged, np.log(np.abs(X)), X) - self.centre) / self.spread
+        z[:, self.spread == 0] = np.nan
+        return z
 
     def grades(self, X: np.ndarray) -> np.ndarray:
-        """A spread of 0 stands for too few different values to judge by."""
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            size = np.log(np.abs(X))
-            z = (np.where(self.logged, size, X) - self.centre) / self.spread
-        z[:, self.spread == 0] = 0
+        with np.errstate(divide="ignore"):
+            z, size = self.scores(X), np.log(np.abs(X))
         ratio = size - self.size
         ratio[:, self.size_spread == 0] = 0
         # A skewed measure, such as coherence or lesion load, may well come to nearly nothing.
         faint = self.logged & (z < 0)
         distance, times = np.where(faint, 0, np.abs(z)), np.abs(ratio)
         odd_size = (times > np.maximum(3 * self.size_spread, np.log(8))) & (X != 0)
-        grades = (distance > 4).astype(np.int8)
-        grades[odd_size | ((X < 0) & self.logged)] = RESCALED
+        grades = ((distance > 4) | ((X < 0) & self.logged)).astype(np.int8)
+        grades[odd_size] = RESCALED
         grades[(distance > 10) | (odd_size & ((distance > 4) | (times > np.log(50))))] = FAR
         shrunk = (distance > 5) & (ratio < -np.log(50))
         vanished = faint & odd_size & (ratio < -np.log(1e8))
         sunk = (z < -20) & ~faint
         swollen = odd_size & ((z > 100) | ((z > 5) & (ratio > np.log(1000))))
-        grades[shrunk | vanished | sunk | swollen] = ABSURD
+        grades[shrunk | vanished | sunk | swollen | self._impossible(X, z, distance)] = ABSURD
         return grades
+
+    def _impossible(self, X: np.ndarray, z: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        """Cells like a code for a missing value: typed, and beyond anyone or of the wrong sign."""
+        given = X.copy()
+        given[:, self.in_logs] = np.exp(X[:, self.in_logs].clip(max=700))
+        whole = np.isclose(given, given.round(), rtol=1e-12, atol=0)
+        coded = distance > self.reach + 1
+        coded[coded] = [looks_like_a_code(value) for value in given[coded]]
+        far = distance > np.where(whole | self.divided, 2, 8) * np.maximum(self.reach, 4)
+        positive = self.logged | ((self.centre > 2 * self.spread) & (z < -3))
+        negative = (X < 0) & ~self.in_logs & (self.divided | (whole & positive))
+        return coded | far | negative | ((X == 0) & ~self.logged & ~self.in_logs & (z < -6))
 
     def check(self, X: np.ndarray, grades: np.ndarray) -> np.ndarray:
         """Refuse a table on another scale; else return the cells that bar single people."""

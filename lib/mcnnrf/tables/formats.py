@@ -1,8 +1,11 @@
 """Find the header and the columns in a text, Excel, SPSS or Parquet file."""
 
+import codecs
 import csv
+import io
 import itertools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import webencodings
 
 from mcnnrf.errors import InputError
 from mcnnrf.tables.names import examples, folded
@@ -18,6 +22,7 @@ MAX_BYTES = 1_500_000_000
 MAX_COLUMNS = 50_000
 HEADER_ROWS = 50  # how far down the header may lie
 SEPARATORS = ",\t;| "
+ROW_NAMES = "row.names"  # what R calls a first column that has no heading
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 Score = Callable[[Sequence[str]], float]
@@ -83,10 +88,16 @@ def merit(row: Sequence[Any], score: Score) -> tuple[float, int]:
     return score(words), len(words)
 
 
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    """A byte-order mark, as in Excel's "Unicode Text", states a file's own encoding."""
+    stated = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    text, _ = webencodings.decode(path.read_bytes(), stated, errors="strict")
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
 def read_text(path: Path, score: Score, encoding: str) -> Grid:
-    with path.open(encoding=encoding) as file:
+    with open_text(path, encoding) as file:
         lines = list(itertools.islice(file, HEADER_ROWS))
-        lines[0] = lines[0].removeprefix("\ufeff")
         best: tuple[tuple[float, int], str, list[str], int] = ((-1, 0), ",", [], 0)
         for separator in SEPARATORS:
             # Names hold spaces and commas, so a split at spaces must find more to win.
@@ -102,6 +113,8 @@ def read_text(path: Path, score: Score, encoding: str) -> Grid:
             except csv.Error:  # with the wrong separator, a wide line is one over-long field
                 continue
         (found, _), separator, header, above = best
+        if found < 1 and (named_rows := ids_as_row_names(lines, score)):
+            found, (separator, header), above = 1, named_rows, 1
         check_width(path, len(header))
         if found < 1:
             return Grid(header, [])
@@ -113,6 +126,8 @@ def read_text(path: Path, score: Score, encoding: str) -> Grid:
     first = next(csv.reader(filter(str.strip, body), delimiter=separator), header)
     if len(first) == len(header) + 1 and not first[-1].strip():
         header.append("")
+    elif len(first) == len(header) + 1 and has_row_names(body, separator):
+        header, named = ["", *header], named + 1
     elif len(first) == len(header) - 1 and not header[-1].strip():
         header.pop()
 
@@ -147,6 +162,31 @@ def read_text(path: Path, score: Score, encoding: str) -> Grid:
     if len(header) > named and table.columns[-1].null_count < table.num_rows:
         raise InputError(f"{path} has more columns than names. Name each column in the header.")
     return Grid(header, table.columns, semicolons=separator == ";")
+
+
+def has_row_names(body: list[str], separator: str) -> bool:
+    """R's write.table starts each row with its name, quoted or a number, and gives it no heading.
+
+    Between bare commas, the extra cell could be the decimals of a number.
+    """
+    starts = [line.partition(separator)[0] for line in body if line.strip()]
+    quoted = all(start.startswith('"') for start in starts)
+    return quoted or (separator != "," and all(start.isdigit() for start in starts))
+
+
+def ids_as_row_names(lines: list[str], score: Score) -> tuple[str, list[str]] | None:
+    """The separator and header of a table whose unnamed first column is its only id.
+
+    Row names that are numbers are no ids: they would join one person's row to another's.
+    """
+    for separator in SEPARATORS:
+        with suppress(csv.Error, ValueError):
+            names, *rows = filter(None, csv.reader(lines, delimiter=separator))
+            header = [ROW_NAMES, *(names if names[0] else names[1:])]
+            named = all(len(row) == len(header) and not row[0].isdigit() for row in rows)
+            if rows and named and len(header) > 1 and score(header) == 1:
+                return separator, header
+    return None
 
 
 def check_quotes(path: Path, table: pa.Table, separator: str) -> None:

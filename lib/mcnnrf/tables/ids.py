@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from mcnnrf.errors import InputError
+from mcnnrf.tables.formats import ROW_NAMES
 from mcnnrf.tables.names import examples, folded, matching, value_key
+from mcnnrf.tables.numbers import MISSING
 from mcnnrf.tables.reading import read_table
 
 DEFAULT_ID = "participant_id"
 # What `mcnnrf features`, asegstats2table and aparcstats2table call their first column.
-ID_ALIASES = (DEFAULT_ID, "Measure:*", "?h.aparc*", "?h.BA*")
+ID_ALIASES = (DEFAULT_ID, "Measure:*", "?h.aparc*", "?h.BA*", ROW_NAMES)
 # What pandas and R call a saved row number. In a file sorted by diagnosis it is the label.
 ROW_NUMBERS = ("Unnamed: *", "__index_level_?__", "index", "level_0", "row", "X", "...1")
 SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -52,18 +54,47 @@ def read_by_id(
         ids = ids.str.removeprefix(affix).str.removesuffix(affix)
     if visit:
         ids = ids + "/" + table[visit].fillna("").map(folded).str.removeprefix("ses-")
-    if ids.duplicated().any():
-        raise InputError(
-            f"{path} has several rows for {examples(ids[ids.duplicated()].unique())}. Keep one "
-            "row for each, or, if these are repeat visits, name the column that tells them apart: "
-            'visit = "..." in [participants].'
-        )
     table = table.set_axis(pd.Index(ids, name=column, dtype="str"))
     for name in keys:
         if name not in required:
             del table[name]
+    if table.index.has_duplicates:
+        table = one_row_each(table, wanted_columns(table, settings, required), path)
     table.attrs["without_id"] = without_id
     return table
+
+
+def wanted_columns(
+    table: pd.DataFrame, settings: Mapping[str, Any], required: Sequence[str]
+) -> list[str]:
+    """What a table is read for: the diagnosis, the required columns, or its measurements."""
+    if settings.get("label") in table and (settings["label"] in required or not required):
+        return [settings["label"]]
+    numbers = list(table.select_dtypes(float))
+    named = matching(numbers, settings.get("features") or settings.get("columns") or ["*"])
+    unused = matching(named, [*ROW_NUMBERS, *settings.get("exclude", ())])
+    return list(required) or [name for name in named if name not in unused]
+
+
+def one_row_each(table: pd.DataFrame, wanted: Sequence[str], path: Path) -> pd.DataFrame:
+    """Of an id's rows, the only one with the `wanted` cells, as in a REDCap export of events.
+
+    Its empty cells take the value of the id's other rows, where those agree.
+    """
+    cells = table[list(wanted)]
+    words = cells.select_dtypes(exclude=float).map(folded, na_action="ignore").isin(MISSING)
+    filled = (cells.notna() & ~words.reindex(columns=wanted, fill_value=False)).any(axis=1)
+    if len(twice := table.index[filled][table.index[filled].duplicated()]):
+        raise InputError(
+            f"{path} has several rows for {examples(twice.unique())}. Keep one "
+            "row for each, or, if these are repeat visits, name the column that tells them apart: "
+            'visit = "..." in [participants].'
+        )
+    by_id = table.groupby(level=0, sort=False)
+    agreed = by_id.first().where(by_id.nunique() == 1)
+    merged = table[filled].reindex(agreed.index).fillna(agreed)
+    merged.attrs = table.attrs
+    return merged
 
 
 def read_files(

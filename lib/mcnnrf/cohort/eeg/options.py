@@ -29,6 +29,19 @@ class EegOptions:
     # The upper edge of the spectrum that all features use.
     max_hz: float = 40
 
+    @property
+    def shaping(self) -> dict[str, str]:
+        """Those that change what the features mean, by their names on the command line."""
+        numbers = {"max-hz": self.max_hz, "reject-uv": self.reject_uv}
+        numbers["min-seconds"] = min(self.min_seconds, 20)  # asking for more changes no value
+        switches = {"whole": self.whole, "allow-mixed-reference": self.allow_mixed_reference}
+        words = {"task": self.task, "annotation": self.annotation}
+        return (
+            {name: f"{value:g}" for name, value in numbers.items()}
+            | {name: "on" if value else "off" for name, value in switches.items()}
+            | {name: "".join(filter(str.isalnum, v.casefold())) for name, v in words.items() if v}
+        )
+
     def __post_init__(self) -> None:
         if self.until and not self.annotation:
             raise InputError("--until ends the spans that --annotation starts: give both.")

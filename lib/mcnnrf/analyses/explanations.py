@@ -1,0 +1,122 @@
+"""The other explanations that a claim must survive. Each gives a Check, if it applies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mcnnrf.analyses import confounds, sentences, suspects
+from mcnnrf.analyses.suspects import SUSPECT, Candidate
+from mcnnrf.analyses.trial import Claim, Retrial
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.evaluation.comparison import Check
+from mcnnrf.study import COVARIATE, section_of
+
+STANDS_OUT = 2.5  # times the strength of the next column
+MOST_TRIED_ALONE = 4
+
+
+def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
+    """The checks; and by name, what became of each column that was tried or excused."""
+    own, rival = claim.scores()
+    strict, checks = _site_and_gaps(claim)
+    cohort = claim.runner.cohort
+    screened = suspects.screen(cohort, suspects.candidates(cohort, claim.credited), own, rival)
+    tried = {candidate.name: result for candidate, result in screened}
+    if tried or cohort.excused:
+        found = [candidate for candidate, result in screened if result == SUSPECT]
+        check, blamed = _other_columns(claim, strict, found, len(tried))
+        checks.append(check)
+        tried |= {one.name: sentences.suspect(one.name in blamed, check.passed) for one in found}
+    checks += _own_columns(claim, rival)
+    return checks, tried | {name: f"excused: {why}" for name, why in cohort.excused.items()}
+
+
+def _retried(
+    claim: Claim, cohort: Cohort, keep: np.ndarray, stepped: Sequence[str] = ()
+) -> Retrial | None:
+    """None if too few people are left."""
+    enough = confounds.enough(cohort, keep & cohort.is_complete)
+    return claim.retried(cohort.subset(keep), stepped) if enough else None
+
+
+def _site_and_gaps(claim: Claim) -> tuple[Cohort, list[Check]]:
+    """The comparison where no modality can stand in for the site, or for what someone lacks.
+
+    If it holds, the cohort of that comparison is returned, for the other checks to build on.
+    """
+    cohort = claim.runner.cohort
+    with_site, name = confounds.with_site(cohort), "Site and gaps"
+    known = {"covariates": confounds.covariates_known(cohort)}
+    if cohort.site is not None:
+        known["site"] = cohort.site.notna().to_numpy()
+    known |= {one.title: suspects.really_there(cohort, one.name) for one in claim.rivals}
+    lacking = [what for what, has in known.items() if not has[cohort.is_complete].all()]
+    if not lacking and not confounds.has_sites(cohort):
+        return cohort, []
+    keep = np.all(list(known.values()), axis=0)
+    again = _retried(claim, with_site, keep)
+    allowed = sentences.allowing(confounds.has_sites(cohort), lacking)
+    check = Check(name, bool(again and again.holds), sentences.strict(allowed, again), True)
+    return with_site.subset(keep) if check.passed else with_site, [check]
+
+
+def _other_columns(
+    claim: Claim, cohort: Cohort, found: Sequence[Candidate], tried: int
+) -> tuple[Check, list[str]]:
+    """The comparison with all suspects as covariates; and, if it fails, those to blame."""
+    name, excused = "Other explanations", list(cohort.excused)
+    if not found:
+        return Check(name, True, sentences.other_columns(tried, excused)), []
+    again = _allowing_for(claim, cohort, found)
+    holds = bool(again and again.holds)
+    blamed = [] if holds else [one.name for one in found]
+    if not holds and 1 < len(found) <= MOST_TRIED_ALONE:
+        alone = {one.name: _allowing_for(claim, cohort, [one]) for one in found}
+        blamed = [name for name, one in alone.items() if not (one and one.holds)] or blamed
+    names = [one.name for one in found]
+    excusable = [name for name in blamed if name in cohort.others]
+    finding = sentences.other_columns(tried, excused, names, again, blamed, excusable)
+    return Check(name, holds, finding, bears_on_no=True), blamed
+
+
+def _allowing_for(claim: Claim, cohort: Cohort, found: Sequence[Candidate]) -> Retrial | None:
+    """Among the people for whom all are known: an empty cell is no value to allow for."""
+    added, stepped = [], []
+    for number, candidate in enumerate(found):
+        values, name = candidate.values[cohort.labels.index], f"{COVARIATE}:suspect {number}"
+        if pd.api.types.is_numeric_dtype(values):
+            added.append(values.astype(float).to_frame(name))
+            stepped.append(name)
+        else:
+            added.append(pd.get_dummies(values, prefix=name, dtype=float).mask(values.isna()))
+    keep = pd.concat(added, axis=1).notna().all(axis=1).to_numpy()
+    features = pd.concat([cohort.features, *added], axis=1)
+    return _retried(claim, replace(cohort, features=features), keep, stepped)
+
+
+def _own_columns(claim: Claim, rival: pd.Series) -> Iterator[Check]:
+    """The comparison without the columns that are foreign to the modality, or without its best."""
+    cohort, name = claim.runner.cohort, "Its own columns"
+    labels = cohort.labels[rival.index]
+    slope = labels.cov(rival) / rival.var() if rival.var() > 0 else 0
+    table = pd.concat([cohort.block(one.name) for one in claim.credited], axis=1)
+    strength = suspects.strengths(table, labels - slope * rival).sort_values(ascending=False)
+
+    def without(columns: list[str]) -> Retrial | None:
+        rest = replace(cohort, features=cohort.features.drop(columns=columns))
+        if not all(one.name in rest.titles for one in claim.credited):
+            return None
+        return _retried(claim, rest, np.ones(len(cohort), bool))
+
+    foreign = [one for one in strength.index[strength > 0] if one in cohort.foreign]
+    if foreign and (again := without(foreign)):
+        section = section_of(foreign[0].partition(":")[0])
+        yield Check(name, again.holds, sentences.foreign(foreign, again, section), True)
+        if not again.holds:
+            return
+    if len(strength) > 1 and strength.iloc[0] > STANDS_OUT * strength.iloc[1]:
+        best = str(strength.index[0])
+        if (again := without([best])) and not again.holds:
+            yield Check("One column", True, sentences.one_column(best, again), notable=True)
