@@ -109,7 +109,7 @@ class Clinic:
         return person
 
     def days(self, days: np.ndarray, form: str) -> pd.Index:
-        return (pd.Timestamp("2015-01-01") + pd.to_timedelta(days.round(), "D")).strftime(form)
+        return (pd.Timestamp("2015-01-01") + pd.to_timedelta(days.round(), "D")).strftime(str(form))
 
     def write(self, folder: Path, repeats: int = 3) -> Path:
         for name in ("people", "eeg", "mri"):
@@ -256,7 +256,7 @@ def _(c: Clinic) -> None:
 
 @spoils
 def _(c: Clinic) -> None:
-    "Half have an impossible head size"
+    "40% have an impossible head size"
     head = c.volumes()
     c.mri["eTIV"] = head * np.where(c.some(0.4), c.random.uniform(0.4, 0.65, c.size), 1)
 
@@ -266,7 +266,7 @@ def _(c: Clinic) -> None:
     "Half of the volumes were filled with their mean"
     c.volumes()
     volumes = c.mri.filter(like="nucleus").div(c.mri.pop("eTIV"), axis=0)
-    c.mri[volumes.columns] = volumes.mask(pd.Series(c.some(0.5)), volumes.mean(), axis=1)
+    c.mri[volumes.columns] = np.where(c.some(0.5)[:, None], volumes.mean(), volumes)
 
 
 @spoils

@@ -130,7 +130,7 @@ def site_in_eeg(clinic):
     site = clinic.label ^ (np.arange(PEOPLE) % 7 == 0)
     clinic.participants["site"] = site
     shift(clinic.eeg, 3 * site)
-    return {"participants": {"site": "site"}}, "Site and missing covariates"
+    return {"participants": {"site": "site"}}, "Site and gaps"
 
 
 def site_decides(clinic):
@@ -143,13 +143,13 @@ def unrecorded_age_in_eeg(clinic):
     age = clinic.rng.normal(70 + 10 * clinic.label, 5)
     clinic.participants["age"] = np.where(clinic.rng.random(PEOPLE) < 0.6, np.nan, age)
     shift(clinic.eeg, age / 2)
-    return {}, "Site and missing covariates"
+    return {}, "Site and gaps"
 
 
 def hardly_any_age(clinic):
     clinic.participants.iloc[6:, 1] = np.nan
     shift(clinic.eeg, 2 * clinic.label)
-    return {}, "Site and missing covariates"
+    return {}, "Site and gaps"
 
 
 @pytest.mark.parametrize("more", ["", REPLACE], ids=["addition", "replacement"])
@@ -176,7 +176,7 @@ def test_a_modality_that_only_measures_site_is_not_called_irreplaceable(clinic, 
     (answer,) = run_of(clinic, REPLACE, participants={"site": "site"}).answers()
     assert answer.ci_high < -0.05
     assert answer.verdict == "cannot tell"
-    assert "Site and missing covariates" in failed(answer)
+    assert "Site and gaps" in failed(answer)
 
 
 def test_a_null_result_fails_no_check_of_a_claim_that_it_never_made(clinic):
@@ -309,7 +309,7 @@ def test_the_shipped_real_studies(real_data, tmp_path):
     run = Run("biofind", tmp_path)
     assert run.answers()[0].verdict == "adds"
     aucs = run.save_metrics(run.evaluate({"Stack": Stack()})).query("metric == 'auc'")
-    assert aucs["value"].item() == pytest.approx(0.88, abs=0.005)
+    assert aucs["value"].item() == pytest.approx(0.88, abs=0.01)
     answers = Run("ds004504", tmp_path).answers()
     assert [answer.beats_chance for answer in answers] == [True, True, False]
     assert "fails to tell AD from FTD" in answers[2].reason

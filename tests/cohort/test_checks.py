@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 from tests.cohort.clinic import Clinic
 
 from mcnnrf.cohort import checks
-from mcnnrf.cohort.duplicates import duplicate_rows
 from mcnnrf.cohort.simulate import KINDS, simulate
 from mcnnrf.errors import InputError
 
@@ -74,26 +73,6 @@ def test_mmse_gives_away_ds004504(real_data):
 def test_simulated_cohorts_pass(kind):
     cohort = simulate(kind=kind, eeg_features=60, mri_features=20)
     assert checks.check_label_copies(cohort.features, cohort.labels, [], "eeg") == []
-    assert duplicate_rows(cohort.block("eeg")) == duplicate_rows(cohort.block("mri")) == []
-
-
-@pytest.mark.parametrize("changed", [None, 0.5, np.nan])
-def test_a_duplicate_stops_the_run_or_stays_with_its_twin(changed, tmp_path):
-    clinic = Clinic(tmp_path)
-    clinic.eeg.loc["041"] = clinic.eeg.loc["007"]
-    if changed is not None:
-        clinic.eeg.loc["041", "alpha_0"] = changed
-    with pytest.raises(InputError, match="duplicate EEG features: '007' and '041'"):
-        clinic.load()
-    groups = clinic.load(participants={"accept_duplicates": ["041"]}).groups
-    assert list(groups.index[groups.duplicated(keep=False)]) == ["007", "041"]
-
-
-@pytest.mark.parametrize(("features", "density"), [(1, 1), (3, 1), (8, 1), (200, 0.03)])
-def test_coarse_or_sparse_values_are_no_duplicates(features, density):
-    rng = np.random.default_rng(0)
-    values = rng.integers(1, 4, (300, features)) * (rng.random((300, features)) < density)
-    assert duplicate_rows(pd.DataFrame(values.astype(float))) == []
 
 
 @pytest.mark.parametrize("patients", [5, 7, 12])

@@ -16,11 +16,11 @@ def test_the_tables_count_by_group(tmp_path):
     table = describe.demographics(cohort).set_index("characteristic")["AD"]
     assert table["age, mean (SD)"] == f"{patients['age'].mean():.1f} ({patients['age'].std():.1f})"
     assert table["sex: F"].startswith(f"{sum(patients['sex'] == 'F')} (")
-    missing = describe.missing_data(cohort).set_index(["modality", "group"])
-    assert list(missing.loc["EEG", "AD"]) == pytest.approx([8, 30, 1, 1, 2 / (29 * 8)])
+    missing = describe.missing_data(cohort, fewest=1).set_index(["modality", "group"])
+    assert list(missing.loc["EEG", "AD"]) == pytest.approx([8, 1, 1, 2 / (29 * 8)])
     assert (
         describe.demographics(cohort.subset(np.arange(len(cohort)) < 2))
-        .isin(["too few"])
+        .isin([describe.TOO_FEW])
         .any(axis=None)
     )
     margin = 1.96 * describe.auc_standard_error(0.8, 29, 29)

@@ -15,7 +15,7 @@ def test_check_says_who_was_left_out_and_why(tmp_path, capsys):
     assert main(["check", str(clinic.write())]) == 0
     printed = capsys.readouterr().out
     for part in (
-        "58 with EEG and MRI",
+        "58 with both EEG and MRI",
         "another diagnosis (1): '001'",
         "'contrl'",
         "no MRI (1): '002'",
@@ -54,4 +54,4 @@ def test_the_manuals_study_file_works_as_written(tmp_path, capsys):
         getattr(clinic, name).rename_axis("participant_id").to_csv(tmp_path / f"{name}.csv")
     (tmp_path / "study.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     assert main(["check", str(tmp_path / "study.toml")]) == 0
-    assert "memory-clinic: 60 with EEG and MRI" in capsys.readouterr().out
+    assert "memory-clinic: 60 with both EEG and MRI" in capsys.readouterr().out

@@ -135,7 +135,7 @@ def test_missing_columns_are_named(clinic, capsys):
     [
         (["model", "--eeg", "eeg.csv", "-o", "model/../eeg.csv"], "is one of the inputs"),
         (["model", "--eeg", "eeg.csv", "-o", "model/model.mcnnrf"], "is one of the inputs"),
-        (["model", "--eeg", "eeg.csv", "-o", "participants.csv"], "holds no predictions"),
+        (["model", "--eeg", "eeg.csv", "-o", "participants.csv"], "not known to be from"),
         (["model", "--eeg", "eeg.csv", "-o", "out.xlsx"], "must end in .csv or .tsv"),
         (["model", "-o", "out.csv"], "Stack needs a table of EEG or MRI"),
         (["nowhere", "--eeg", "eeg.csv", "-o", "out.csv"], "no model at nowhere"),

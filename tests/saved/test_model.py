@@ -98,7 +98,7 @@ def test_a_few_people_on_another_scale_are_not_scored(saved, tables):
     mri.loc[mri.index[1], mri.filter(like="thickness").columns[0]] = -999
     found = saved.predict(**tables)
     assert found["probability"][:2].isna().all()
-    assert found["note"][:2].str.contains("on another scale in 'mri:").all()
+    assert found["note"][:2].str.contains("on another scale, in 'mri:").all()
     pd.testing.assert_frame_equal(found[2:], expected[2:])
 
 

@@ -3,6 +3,8 @@
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,10 @@ import pandas as pd
 from mcnnrf.cohort.foreign import DIAGNOSTIC, HIGHEST_SCORE
 from mcnnrf.cohort.participants import categories, known
 from mcnnrf.cohort.values import codes_in
+from mcnnrf.errors import InputError
+from mcnnrf.tables.ids import DEFAULT_ID, stripped
 from mcnnrf.tables.names import chosen
+from mcnnrf.tables.reading import read_table
 
 # These lists only excuse. A column that is not on them is tried.
 SYMPTOMS = re.compile(
@@ -21,6 +26,22 @@ SYMPTOMS = re.compile(
 ANOTHER_LABEL = re.compile(r"diagnos|(?<![a-z])(dx|group|label|class|status|case|ad)(?![a-z])")
 DATE = r"\d{1,4}[./-]\w{1,9}[./-]\d{2,4}|\d{4}-\d\d$|\d\d?:\d\d|.*[a-z]{3}.* \d{4}$"
 MOSTLY = 0.8
+# Of a quality table: how a measurement was taken, which no disease changes.
+EQUIPMENT = ("sampling_hz", "highpass_hz", "lowpass_hz", "freesurfer_version")
+
+
+def equipment(settings: Mapping[str, Any], title: str) -> pd.DataFrame:
+    """By id, what the quality tables of `mcnnrf features` say of a modality's equipment."""
+    paths = [path.with_stem(f"{path.stem}_quality") for path in settings["file"]]
+    found = [pd.DataFrame()]
+    for path in filter(Path.is_file, paths):
+        with suppress(InputError):  # a file of that name need not be ours
+            table = read_table(path, required=[DEFAULT_ID, "included"], optional=EQUIPMENT)
+            table = table[table["included"].str.lower() == "true"]
+            ids = stripped(table[DEFAULT_ID], settings["strip_id"])
+            found.append(table.filter(EQUIPMENT).set_axis(ids))
+    table = pd.concat(found)
+    return table[~table.index.duplicated()].add_suffix(f" of {title}")
 
 
 def readable(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from mcnnrf.cohort import checks, participants
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.foreign import copies, foreign_columns, has_siblings
 from mcnnrf.cohort.groups import find_groups, join_groups, stated_ties
-from mcnnrf.cohort.others import excuses, readable
+from mcnnrf.cohort.others import equipment, excuses, readable
 from mcnnrf.cohort.recipe import choose_columns, plan_recipe, transform
 from mcnnrf.cohort.values import check_values
 from mcnnrf.errors import InputError
@@ -100,7 +100,8 @@ def _cohort_of(
     named = [settings["id"], *(column for role, column in roles.items() if role != "sex")]
     used = set(map(name_key, [*measurements, *label_columns, *settings["covariates"], *named]))
     unused = people[[name for name in people if name_key(name) not in used]]
-    others = readable(unused, settings)
+    machines = [equipment(read(name)[0], title) for name, title in study.titles.items()]
+    others = readable(unused.join(machines).reindex(labels.index), settings)
     excused = excuses(others, labels, settings)
 
     # Ties run through people who are left out too: they still link their relatives.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from mcnnrf.tables.names import name_key
 
@@ -69,7 +69,7 @@ def unnamed_volumes(table: pd.DataFrame, head: pd.Series) -> list[str]:
         return []
     z = ranks.corrwith(head.rank()) * np.sqrt(ranks[head.notna()].count())
     large = (head.median() > 1e5) & (table[open_names].median() > 300)
-    return list(ranks.columns[large | (z > -ndtri(0.001 / len(open_names)))])
+    return list(ranks.columns[large | (z > -NormalDist().inv_cdf(0.001 / len(open_names)))])
 
 
 def unnamed_head_size(table: pd.DataFrame) -> str | None:

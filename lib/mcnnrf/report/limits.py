@@ -36,21 +36,14 @@ def limits(record: Mapping[str, Any]) -> list[str]:
             "People who lack a modality were not tested on the questions about it. They may "
             "differ from those who have it."
         )
-    if covariates := cohorts[0]["covariates"]:
-        found.append(
-            f"Only these covariates were allowed for: {in_words(covariates)}. A measurement may "
-            "also reflect others, such as medication or drowsiness."
-        )
-    else:
-        found.append(
-            "The study names no covariates, so a gain may only reflect a difference between the "
-            "groups in age or sex."
-        )
+    covariates = cohorts[0]["covariates"]
+    found.append(
+        f"The covariates were {in_words(covariates or ['none'])}. Other explanations could be "
+        "tried only if the tables record them. A measurement may also reflect what they do not, "
+        "such as medication, drowsiness or a change of equipment."
+    )
     if most(record, "sites") < 2:
-        found.append(
-            "No sites or scanners were compared. If the groups were recorded in different "
-            "places, the models may be recognising the place."
-        )
+        found.append("The study names no second site, so no model was tested at another one.")
     positives = dict.fromkeys(f"“{cohort['group_names'][1]}”" for cohort in cohorts)
     return [
         *found,

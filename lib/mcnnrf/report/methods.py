@@ -84,7 +84,10 @@ def paragraphs(record: Record, sections: Collection[str]) -> dict[str, str]:
 
 def _validation(record: Record) -> str:
     evaluation = record["settings"]["evaluation"]
-    together = "; records of one person or family were never split apart"
+    together = (
+        "; records of one person or family, as stated or as found from their likeness, "
+        "were never split apart"
+    )
     together = together if most(record, "grouped") else ""
     return (
         f"Performance was estimated by {evaluation['folds']}-fold cross-validation, stratified by "
@@ -127,21 +130,25 @@ def _added_value(record: Record) -> str:
             "covariates alone, or on chance without any; it was rejected if the whole interval "
             "was a larger loss. "
         )
-    hurdles, again = (
-        ["the model had to beat chance (by permutation, unless p < 0.0001 by the t test)"],
-        [],
+    method, sites = record["method"], most(record, "sites") > 1
+    text += (
+        "For a positive verdict, the model had to beat chance (by permutation, unless p < 0.0001 "
+        "by the t test)"
     )
-    if most(record, "sites") > 1:
-        hurdles.append(f"site alone had to have an AUC below {record['method']['site_decides']:g}")
-        again.append("with site as a covariate")
-    if most(record, "covariates"):
-        again.append("among people with complete covariates")
-    if again:
-        repeats = repeated(record["method"]["check_repeats"])
-        hurdles.append(f"the result had to hold {in_words(again)} (cross-validation {repeats})")
-    text += f"For a positive verdict, {in_words(hurdles)}; any other result was inconclusive."
-    if stated and again:
-        text += " The conditions on site and covariates also held for rejecting a replacement."
+    if sites:
+        text += f", and site alone had to have an AUC below {method['site_decides']:g}"
+    text += (
+        f". The result also had to hold (cross-validation {repeated(method['check_repeats'])}) "
+        f"{'with site as a covariate, and ' if sites else ''}among people without gaps in their "
+        "covariates or in the other model's measurements; after allowing, non-linearly, for any "
+        "recorded characteristic or pattern of missing cells that went with both the diagnosis "
+        "and the measurements, other than known consequences of the disease; and without any "
+        "column that was unlike the rest of its table. A gain also held if it kept "
+        f"{percent(method['gain_kept'])} of its size in at least that share of the people. Any "
+        "other result was inconclusive."
+    )
+    if stated:
+        text += " The same conditions on confounds and gaps held for rejecting a replacement."
     if analysis["clinical_reference"]:
         text += " A clinical reference was logistic regression on a few named features."
     if others:
@@ -186,8 +193,10 @@ def _validity(record: Record) -> str:
 def _other_models(record: Record) -> str:
     return (
         "Baselines were L2 logistic regression, a radial support vector machine and a random "
-        "forest, without covariates. Robustness to noise, missing values and an absent modality "
-        f"in the test data was measured with the cross-validation {_fewer_repeats(record)}."
+        "forest, without covariates. Where missing cells went with the diagnosis, these and the "
+        "networks were trained with both groups' gaps in each group. Robustness to noise, missing "
+        "values and an absent modality in the test data was measured with the cross-validation "
+        f"{_fewer_repeats(record)}."
     )
 
 

@@ -50,8 +50,7 @@ def read_by_id(
         raise InputError(f"{path}: the id column {column!r} is empty. Fill it, or name another.")
     if not keep.all():
         table, ids = table[keep], ids[keep]
-    for affix in settings.get("strip_id", ()):
-        ids = ids.str.removeprefix(affix).str.removesuffix(affix)
+    ids = stripped(ids, settings.get("strip_id", ()))
     if visit:
         ids = ids + "/" + table[visit].fillna("").map(folded).str.removeprefix("ses-")
     table = table.set_axis(pd.Index(ids, name=column, dtype="str"))
@@ -62,6 +61,12 @@ def read_by_id(
         table = one_row_each(table, wanted_columns(table, settings, required), path)
     table.attrs["without_id"] = without_id
     return table
+
+
+def stripped(ids: pd.Series, affixes: Sequence[str]) -> pd.Series:
+    for affix in affixes:
+        ids = ids.str.removeprefix(affix).str.removesuffix(affix)
+    return ids
 
 
 def wanted_columns(

@@ -176,8 +176,8 @@ def test_a_users_table_is_never_overwritten(tmp_path, capsys, name):
     command = ["features", "eeg", str(tmp_path), "-o", str(tmp_path / "eeg.csv")]
     assert main(command) == main([*command, "--sheet", str(tmp_path / name)]) == 1
     errors = capsys.readouterr().err
-    assert "not a table that this command wrote" in errors
-    assert "is an input" in errors
+    assert "not known to be from `mcnnrf features eeg`" in errors
+    assert "is one of the inputs" in errors
     assert (tmp_path / name).read_text() == "participant_id,file\n1,a.edf\n"
 
 

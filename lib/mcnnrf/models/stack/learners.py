@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import _umath_linalg
-from scipy.sparse import csr_array
 
 PENALTIES = np.logspace(-2, 1.5, 8)  # times √(p·max(n, p)), the scale of ZᵀZ's eigenvalues
 SPARSE_PENALTIES = (0.5, 1.5)  # times max(n, p)
@@ -30,24 +29,20 @@ class Groups:
     """Which rows are left out together."""
 
     def __init__(self, codes: np.ndarray) -> None:
-        _, self._unit, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+        _, unit, sizes = np.unique(codes, return_inverse=True, return_counts=True)
         self.people = len(sizes)
-        rows = np.argsort(self._unit, kind="stable")
+        rows = np.argsort(unit, kind="stable")
         self.shared = [  # for each size above 1: groups × their rows
-            rows[sizes[self._unit[rows]] == size].reshape(-1, size)
+            rows[sizes[unit[rows]] == size].reshape(-1, size)
             for size in np.unique(sizes[sizes > 1])
         ]
-        if self.shared:
-            self._members = csr_array(
-                (np.ones(len(codes), np.float32), (np.arange(len(codes)), self._unit))
-            )
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum over the rows of its group."""
-        if not self.shared:
-            return values
-        totals = values.reshape(-1, len(self._unit)) @ self._members
-        return totals[:, self._unit].reshape(values.shape)
+        totals = values.copy() if self.shared else values
+        for members in self.shared:
+            totals[..., members] = values[..., members].sum(axis=-1, keepdims=True)
+        return totals
 
 
 class Target:
