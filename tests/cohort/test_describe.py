@@ -35,3 +35,25 @@ def test_expected_precision_matches_simulation(patients, controls):
     assert describe.auc_standard_error(0.8, patients, controls) == pytest.approx(
         aucs.std(), rel=0.1
     )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_small_count_is_shown_or_follows_from_the_others(seed, tmp_path):
+    clinic = Clinic(tmp_path, seed=seed)
+    shares = clinic.rng.dirichlet([0.7] * 4)
+    clinic.participants["origin"] = clinic.rng.choice(["a", "b", "c", ""], 60, p=shares)
+    clinic.participants.loc["007", ["origin", "age"]] = "Atlantis", np.nan
+    clinic.participants["carrier"] = (clinic.ids == "008") * 1
+    cohort = clinic.load(participants={"covariates": ["age", "origin", "carrier"]})
+    table = describe.demographics(cohort).set_index("characteristic")
+    assert "Atlantis" not in table.to_string() + str([cohort.recipe, *cohort.features])
+    assert (table.loc[["age: missing", "carrier, mean (SD)"]] == describe.TOO_FEW).all(axis=None)
+    counts = table.filter(like="origin: ", axis=0).map(lambda cell: int(cell.split()[0]))
+    assert not counts.isin([1, 2, 3, 4]).any(axis=None)
+    assert counts.empty or counts.sum().tolist() == [30, 30]
+
+
+def test_a_lone_gap_is_not_put_down_to_a_group(tmp_path):
+    clinic = Clinic(tmp_path)
+    clinic.mri = clinic.mri.drop("002")
+    assert describe.missing_data(clinic.load())["group"].tolist() == ["control", "AD", "both"]

@@ -145,3 +145,13 @@ def test_real_tables_match_their_stats_files(real_data):
         row = tables.loc[person].dropna()
         assert len(row) > 70
         assert list(row) == pytest.approx(list(stats.loc[folder, row.index]))
+
+
+def test_a_skull_smaller_than_its_brain_is_left_empty_with_a_note(tmp_path):
+    brain = "# Measure BrainSeg, BrainSegVol, Brain, {}, mm^3\n"
+    for name, size in (("good", 1.1e6), ("odd", 1.6e6)):
+        stats = subject(tmp_path / name) / "stats/aseg.stats"
+        stats.write_text(brain.format(size) + stats.read_text())
+    features, quality = mri_features(tmp_path)
+    assert features["eTIV"].isna().tolist() == [False, True]
+    assert quality["note"].str.contains("impossible").tolist() == [False, True]

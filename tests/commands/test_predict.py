@@ -8,7 +8,10 @@ from sklearn.metrics import roc_auc_score
 from tests.cohort.clinic import Clinic
 
 from mcnnrf.cli import main
+from mcnnrf.cohort.eeg import EegOptions
+from mcnnrf.errors import InputError
 from mcnnrf.models import Stack
+from mcnnrf.receipts import Receipt
 from mcnnrf.saved import load_model
 from mcnnrf.saved.export import export
 
@@ -162,3 +165,69 @@ def test_one_modality_alone_needs_no_slow_library(clinic):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "Scored 60 of 60 rows (60 from MRI)" in done.stdout
     assert done.stdout.endswith("[]\n")
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "code"),
+    [
+        *(("mri", "hippocampus_volume", code) for code in (-999, -4, 0, 9999, 88888)),
+        ("mri", "lh_insula_thickness", 88.8888),
+        ("eeg", "alpha_1", 9999),
+        ("participants", "age", -1),
+        ("participants", "age", 999),
+    ],
+)
+def test_a_row_with_a_code_is_not_scored(clinic, table, column, code):
+    save(clinic.cohort, Stack(("covariate", "mri", "eeg")))
+    getattr(clinic, table).loc["010", column] = code
+    found = load_model("model").predict(clinic.eeg, clinic.mri, clinic.participants)
+    assert list(found.index[found["probability"].isna()]) == ["010"]
+    assert column in found.loc["010", "note"]
+
+
+def test_a_nearly_empty_modality_counts_as_absent(clinic):
+    model = load_model("model")
+    clinic.eeg.iloc[:30, 1:] = np.nan
+    alone, both = model.predict(clinic.eeg), model.predict(clinic.eeg, clinic.mri)
+    assert alone["probability"].isna().tolist() == [True] * 30 + [False] * 30
+    assert set(alone["note"][4:30]) == {"not scored: most of the EEG cells are empty"}
+    np.testing.assert_allclose(
+        both["probability"][:30], model.predict(mri=clinic.mri)[:30].probability
+    )
+    with pytest.raises(InputError, match=r"Nobody can be scored.*cells are empty"):
+        model.predict(clinic.eeg[:30])
+
+
+def test_features_made_with_other_options_are_refused(clinic, capsys):
+    table = clinic.folder / "eeg.csv"
+    Receipt.beside(table).record([table], options=EegOptions().shaping)
+    save(clinic.load(eeg={"log": True, "missing": [-99]}), Stack())
+    Receipt.beside(table).record([table], options=EegOptions(min_seconds=60, task="rest").shaping)
+    assert main(COMMAND) == 0
+    Receipt.beside(table).record([table], options=EegOptions(max_hz=30).shaping)
+    assert main(COMMAND) == 1
+    assert "--max-hz 30, not 40" in capsys.readouterr().err
+    assert main([*COMMAND, "--any-options"]) == 0
+    Receipt.beside(table).path.unlink()
+    assert main(COMMAND) == 0
+    assert "eeg.csv has no receipt" in capsys.readouterr().out
+
+
+def test_predictions_that_were_added_to_are_not_replaced(clinic, capsys):
+    assert main(COMMAND) == 0
+    written().assign(seen_by="ward").to_csv("out.csv")
+    assert main(COMMAND) == 1
+    assert "was changed" in capsys.readouterr().err
+    assert "seen_by" in written()
+
+
+def test_a_rare_category_is_not_named_and_its_person_is_still_scored(clinic):
+    clinic.participants.loc["007", "sex"] = "Xenial"
+    expected = save(clinic.load(eeg={"missing": [-99]}), Stack(("covariate", "mri")))
+    assert b"Xenial" not in (clinic.folder / "model" / "model.mcnnrf").read_bytes()
+    found = load_model("model").predict(mri=clinic.mri, covariates=clinic.participants)
+    np.testing.assert_allclose(found["probability"], expected)
+    with pytest.raises(InputError, match="'Frau'"):
+        load_model("model").predict(
+            mri=clinic.mri, covariates=clinic.participants.assign(sex="Frau")
+        )

@@ -35,10 +35,10 @@ def assert_tidy(figure):
 
 
 def cohort_of(names=("control", "AD"), **fields):
-    features = pd.DataFrame({"eeg:a": np.ones(10), "mri:b": np.ones(10)})
-    features.index = [f"sub-{number}" for number in range(10)]
-    features.iloc[[0, 1, 9], 0] = features.iloc[8, 1] = np.nan
-    diagnoses = pd.Series([0] * 6 + [1] * 4, features.index)
+    features = pd.DataFrame({"eeg:a": np.ones(50), "mri:b": np.ones(50)})
+    features.index = [f"sub-{number}" for number in range(50)]
+    features.iloc[23:36, 0] = features.iloc[[48, 49], 1] = np.nan
+    diagnoses = pd.Series([0] * 30 + [1] * 20, features.index)
     return Cohort(features, diagnoses, diagnoses * 0, features[[]], group_names=names, **fields)
 
 
@@ -75,11 +75,11 @@ def test_the_shapes_are_those_of_the_networks():
 def test_the_flow_counts_everyone_and_names_nobody():
     reasons = pd.Series({"x1": "no diagnosis", "x2": "another diagnosis", "x3": "no diagnosis"})
     assert labels(diagrams.exclusion_flow(cohort_of(exclusions=reasons))) == [
-        "Ids in the tables: 13",
+        "Ids in the tables: 53",
         "Left out: 3\nno diagnosis: 2\nanother diagnosis: 1",
-        "In the cohort: 10\ncontrol: 6\nAD: 4",
-        "Lacking a modality: 4\n\nNo EEG: 3\ncontrol: 2\nAD: 1\n\nNo MRI: 1\ncontrol: 0\nAD: 1",
-        "With EEG and MRI: 6\ncontrol: 4\nAD: 2",
+        "In the cohort: 50",
+        "Lacking a modality: 15\n\nNo EEG: 13\ncontrol: 7\nAD: 6\n\nNo MRI: 2",
+        "With EEG and MRI: 35\ncontrol: 23\nAD: 12",
     ]
 
 
@@ -87,7 +87,7 @@ def test_the_flow_counts_everyone_and_names_nobody():
 def test_group_names_stay_text(name):
     figure = diagrams.exclusion_flow(cohort_of(("control", name)))
     assert_tidy(figure)
-    assert labels(figure)[-1].endswith(f"\n{name}: 2")
+    assert labels(figure)[-1].endswith(f"\n{name}: 12")
 
 
 @pytest.mark.parametrize("name", ["mixed dementia or " * 20, "NORMAL COGNITION, MMSE OVER 26 " * 2])

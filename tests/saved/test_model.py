@@ -145,3 +145,23 @@ def test_repeat_visits_do_not_narrow_the_interval(saved, tables):
         saved.validate(*map(thrice, (found, NEW.labels))),
     )
     np.testing.assert_allclose(visits["ci_low"], once["ci_low"], atol=0.01)
+
+
+def test_doubts_are_flagged(saved, cohort):
+    new = tables_of(cohort_of(seed=1, people=200))
+    plain = saved.predict(**new)
+    close = plain["probability"].between(0.4, 0.6)
+    assert plain["flag"].str.contains("too close to call").equals(close)
+    assert plain["flag"].str.contains("unlike").mean() < 0.05
+    assert not plain["flag"].str.contains("batch").any()
+    patients = cohort_of(seed=1, people=200).labels.to_numpy() == 1
+    alone = saved.predict(**{name: table[patients] for name, table in new.items()})
+    assert not alone["flag"].str.contains("batch").any()
+
+    spread = new["eeg"].std()
+    odd = new["eeg"].copy()
+    odd.iloc[0] = odd.mean() + 3 * spread
+    assert "unlike the study's people in EEG" in saved.predict(odd, new["mri"])["flag"].iloc[0]
+    flags = saved.predict(new["eeg"] + 1.2 * spread, new["mri"])["flag"]
+    assert flags.str.contains("this batch as a whole has shifted in EEG").all()
+    assert not flags.str.contains("shifted in MRI").any()

@@ -31,6 +31,7 @@ SAME = {
     "minus sign": CLEAN.replace("-", "−"),
     "thousands": CLEAN.replace("4308.9", '"4,308.9"').replace("1200", '"1,200"'),
     "decimal comma": EUROPEAN,
+    "Excel's Unicode Text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "thousands points": EUROPEAN.replace("4308", "4.308").replace("1200", "1.200"),
 }
 

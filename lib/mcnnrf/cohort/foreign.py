@@ -26,7 +26,7 @@ def has_siblings(names: pd.Index) -> np.ndarray:
 def foreign_columns(table: pd.DataFrame) -> list[str]:
     """Counts in a table of measurements, and lone names in a table of families."""
     values = table.iloc[:: max(len(table) // SAMPLED_ROWS, 1)].to_numpy(float)
-    counts = ~((values % 0.5 > 0) | (np.abs(values) > HIGHEST_SCORE)).any(axis=0)
+    counts = ~((2 * values > np.floor(2 * values)) | (np.abs(values) > HIGHEST_SCORE)).any(axis=0)
     counts[counts] = [not is_volume(name) for name in table.columns[counts]]
     alone = ~has_siblings(table.columns)
     odd = (counts & (counts.mean() < 0.5)) | (alone & (alone.mean() <= 1 / 3))

@@ -1,0 +1,109 @@
+"""A quick sample of `benchmarks.spoilt`, and what each guard says."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from benchmarks import spoilt
+from scipy import stats
+
+from mcnnrf.analyses import suspects
+from mcnnrf.cohort.others import readable
+from mcnnrf.report.findings import explanations_table
+from mcnnrf.run import Run
+
+
+def answer_of(clinic, folder, eeg=""):
+    study = clinic.write(folder, repeats=2)
+    study.write_text(study.read_text().replace("[eeg]", f"[eeg]\n{eeg}"))
+    return Run(study, folder / "out", jobs=1).answers()[0]
+
+
+@pytest.mark.parametrize("kind", spoilt.SPOILT)
+def test_no_spoilt_cohort_gets_a_yes(kind):
+    assert spoilt.verdicts(spoilt.spoilt(kind, seed=0, size=200), repeats=2)[1] != "yes"
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_innocent_columns_cost_no_yes(seed, tmp_path):
+    answer = answer_of(spoilt.clean(seed, innocent=True), tmp_path)
+    assert answer.verdict == "adds"
+    listed = explanations_table([answer]).set_index("Result")["Explanations"]
+    assert listed["excused: a score that follows from the disease"] == "MMSE; CDR"
+    assert listed["excused: the diagnosis in other words"] == "diagnosis"
+    assert {"date0", "test2", "whether lab3 is filled in", "onset"} < set(answer.tried)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("An undeclared site", "Klinik"),
+        ("A scanner for each group", "device"),
+        ("A new amplifier, which only the dates show", "Datum"),
+    ],
+)
+def test_the_confound_is_named_and_one_setting_excuses_it(kind, name, tmp_path):
+    clinic = spoilt.spoilt(kind, seed=1, size=200)
+    answer = answer_of(clinic, tmp_path)
+    assert (answer.ci_low > 0, answer.verdict) == (True, "cannot tell")
+    assert f"may be due to {name}." in answer.reason
+    assert f'excuse = ["{name}"]' in answer.reason
+    clinic.more = f'excuse = ["{name}"]'
+    assert answer_of(clinic, tmp_path).verdict == "adds"
+
+
+def test_a_real_gain_survives_a_real_confound(tmp_path):
+    clinic = spoilt.Clinic(0, 400)
+    spoilt.with_a_real_gain(clinic)
+    clinic.people["lab"] = lab = clinic.sick ^ clinic.some(0.38)
+    clinic.eeg_measures(lab, 0.25)
+    answer = answer_of(clinic, tmp_path)
+    assert (answer.verdict, answer.tried["lab"][-11:]) == ("adds", "survives it")
+
+
+def test_the_equipment_in_a_quality_table_is_tried(tmp_path):
+    clinic = spoilt.Clinic(0, 200)
+    quality = {
+        "participant_id": clinic.ids,
+        "included": True,
+        "lowpass_hz": 45 + 25 * clinic.site(),
+    }
+    pd.DataFrame(quality).to_csv(tmp_path / "eeg_quality.csv", index=False)
+    assert "may be due to lowpass_hz of EEG" in answer_of(clinic, tmp_path).reason
+
+
+def test_a_gain_that_rests_on_one_column_names_it(tmp_path):
+    clinic = spoilt.Clinic(0, 200)
+    clinic.eeg["power_alpha_3"] += 1.8 * clinic.sick
+    honest = answer_of(clinic, tmp_path)
+    assert honest.verdict == "adds"
+    assert "rests on one column: without power_alpha_3" in honest.reason
+    clinic.eeg = clinic.eeg.rename(columns={"power_alpha_3": "Uhrentest"})
+    foreign = answer_of(clinic, tmp_path)
+    assert foreign.verdict == "cannot tell"
+    assert 'accept = ["Uhrentest"]' in foreign.reason
+    assert answer_of(clinic, tmp_path, 'accept = ["Uhrentest"]').verdict == "adds"
+
+
+def test_scores_and_copies_are_no_features_but_a_feature_in_the_spreadsheet_is(tmp_path):
+    clinic = spoilt.Clinic(0, 100)
+    clinic.people["alpha"] = clinic.eeg["power_alpha_0"].round(2)
+    clinic.eeg = clinic.eeg.assign(MoCA=(20 + 3 * clinic.noise()).round(), m=clinic.people.age * 12)
+    cohort = Run(clinic.write(tmp_path), tmp_path).cohort
+    assert cohort.block("eeg").columns.str.contains("power_alpha").all()
+    assert ("eeg:power_alpha_0" in cohort.features, list(cohort.others)) == (True, [])
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%Y %H:%M", "%d-%b-%Y"])
+def test_dates_keep_their_order_in_any_form(form):
+    days = pd.date_range("2019-01-02", periods=60, freq="11D")
+    table = pd.DataFrame({"when": [*days.strftime(form), "not done"]})
+    found = readable(table, {})["when"]
+    assert list(found[:60].dt.date) == list(days.date)
+
+
+def test_the_screens_test_is_the_analysis_of_variance():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(4, size=80)
+    target = rng.normal(0.3 * kind)
+    expected = stats.f_oneway(*(target[kind == one] for one in range(4))).pvalue
+    assert suspects._p_value(target, np.ones((80, 1)), np.eye(4)[kind]) == pytest.approx(expected)
