@@ -9,8 +9,9 @@ from tests.cohort.test_freesurfer import subject
 from mcnnrf import files, publishing
 from mcnnrf.cli import main
 from mcnnrf.errors import InputError
-from mcnnrf.receipts import Receipt, made_with
+from mcnnrf.receipts import Receipt
 from mcnnrf.report.outputs import Outputs
+from mcnnrf.tables.provenance import made_with
 
 
 def everything(folder):

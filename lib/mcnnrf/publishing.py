@@ -30,6 +30,10 @@ def staged(out: Path) -> Iterator[Path]:
             f"{out} already holds {', '.join(taken)}, which a run would replace. "
             "Give --out a new or empty folder."
         )
+    if links := [name for name in RESULTS if (out / name).is_symlink()]:
+        raise InputError(
+            f"{out / links[0]} is a link. Remove it, and give --out its target's place."
+        )
     files.make_private(work)
     # The system frees this lock when its holder dies, so a killed run leaves none behind.
     lock = FileLock(work / "lock")

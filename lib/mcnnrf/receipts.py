@@ -1,7 +1,7 @@
-"""What we wrote, so that nothing else is ever replaced; and the options that made a table."""
+"""What we wrote, so that nothing else is ever replaced."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -56,39 +56,3 @@ class Receipt:
             else:
                 continue
             raise InputError(f"{path} {cause}. Give -o another name, or move that file away.")
-
-
-def made_with(paths: Sequence[str | Path]) -> dict[str, str]:
-    """The options of `mcnnrf features` behind these files, which must agree; empty if unknown."""
-    known: dict[str, str] = {}
-    for path in map(Path, paths):
-        options = _options(path)
-        if differing := differences(known, options):
-            raise InputError(
-                f"{path} was made with other options than the files beside it: {differing}. "
-                "Their features cannot be compared. Make them again in one way."
-            )
-        known |= options
-    return known
-
-
-def _options(table: Path) -> dict[str, str]:
-    """A table is known by its contents if it was renamed, and by its name if it was edited."""
-    receipts = [Receipt(path) for path in sorted(table.parent.glob(f"*{ENDING}"))]
-    receipts = [one for one in receipts if isinstance(one.about.get("options"), dict)]
-    if not receipts or not table.is_file():
-        return {}
-    checksum = files.sha256(table)
-    receipts.sort(key=lambda one: table.name not in one.sha256)
-    same = [one for one in receipts if checksum in one.sha256.values()]
-    found = same or [one for one in receipts if table.name in one.sha256]
-    return {str(k): str(v) for k, v in found[0].about["options"].items()} if found else {}
-
-
-def differences(first: Mapping[str, str], second: Mapping[str, str]) -> str:
-    """In words, the options that both state and that differ."""
-    return "; ".join(
-        f"--{name} {second[name]}, not {value}"
-        for name, value in first.items()
-        if second.get(name, value) != value
-    )

@@ -1,6 +1,5 @@
 """Exports whose rows or first column are not quite one to an id."""
 
-import pandas as pd
 import pytest
 
 from mcnnrf.errors import InputError
@@ -14,6 +13,7 @@ EXPORTS = {
     "write.table, ids as row names": '"dx" "age"\n"a" "AD" 70.5\n"b" "CN" 64\n',
     "write.csv, ids as row names": '"","dx","age"\n"a","AD",70.5\n"b","CN",64\n',
     "events": "id,event,dx,age\na,bl,AD,70.5\na,m12,,71.5\nb,m12,,\nb,bl,CN,64\n",
+    "the diagnosis at each event": "id,dx,age\na,AD,70.5\na,AD,\nb,CN,64\nb,CN,64\n",
     "forms": "id,form,dx,age\na,intake,NA,70.5\na,clinic,AD,\nb,intake,,64\nb,clinic,CN,\n",
 }
 
@@ -41,8 +41,17 @@ def test_nothing_is_guessed(text, message, tmp_path):
         read(tmp_path, text)
 
 
-def test_a_cell_on_which_other_events_disagree_stays_empty(tmp_path):
-    assert pd.isna(read(tmp_path, "id,dx,age\na,AD,\na,,70\na,,71\n").loc["a", "age"])
+def test_events_may_disagree_only_on_what_the_study_does_not_name(tmp_path):
+    text = "id,dx,age\na,AD,\na,,70\na,,71\n"
+    assert read(tmp_path, text).loc["a", "age"] == 70
+    with pytest.raises(InputError, match="several rows for 'a', which differ in 'age'"):
+        read(tmp_path, text, ("dx", "age"))
+
+
+def test_an_id_can_be_declared_to_stand_for_nobody(tmp_path):
+    (tmp_path / "table.csv").write_text("id,dx\nnone,AD\nnone,CN\na,AD\n")
+    settings = {"id": "id", "label": "dx", "missing": {"ID": ["none"]}}
+    assert list(read_by_id(tmp_path / "table.csv", settings, ["dx"]).index) == ["a"]
 
 
 def test_a_modality_takes_the_row_with_its_measurements(tmp_path):

@@ -40,10 +40,6 @@ def _sites(cohort: Cohort) -> pd.DataFrame:
     return sites.mask(cohort.site.isna())
 
 
-def covariates_known(cohort: Cohort) -> np.ndarray:
-    return cohort.block(COVARIATE).notna().all(axis=1).to_numpy()
-
-
 def enough(cohort: Cohort, keep: np.ndarray, fewest: int = FEWEST) -> bool:
     return Splitter(cohort).most_folds(keep) >= fewest
 
@@ -80,7 +76,7 @@ def adjustable(cohort: Cohort) -> Cohort | None:
     covariate or a site.
     """
     cohort = cohort.complete
-    keep = covariates_known(cohort)
+    keep = cohort.block(COVARIATE).notna().all(axis=1).to_numpy()
     if cohort.site is not None and has_sites(cohort):
         keep = keep & cohort.site.notna().to_numpy()
         people = cohort.groups[keep].groupby([cohort.site, cohort.labels]).nunique()

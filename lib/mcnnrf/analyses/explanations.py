@@ -1,36 +1,44 @@
 """The other explanations that a claim must survive. Each gives a Check, if it applies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mcnnrf.analyses import confounds, sentences, suspects
-from mcnnrf.analyses.suspects import SUSPECT, Candidate
+from mcnnrf.analyses import blanks, confounds, sentences, suspects
+from mcnnrf.analyses.candidates import Candidate, candidates
+from mcnnrf.analyses.suspects import MIRROR, SUSPECT
 from mcnnrf.analyses.trial import Claim, Retrial
 from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.others import LISTED
 from mcnnrf.evaluation.comparison import Check
 from mcnnrf.study import COVARIATE, section_of
 
 STANDS_OUT = 2.5  # times the strength of the next column
 MOST_TRIED_ALONE = 4
+MOST_STEPPED = 6  # any further suspects act linearly
 
 
 def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
     """The checks; and by name, what became of each column that was tried or excused."""
     own, rival = claim.scores()
-    strict, checks = _site_and_gaps(claim)
     cohort = claim.runner.cohort
-    screened = suspects.screen(cohort, suspects.candidates(cohort, claim.credited), own, rival)
-    tried = {candidate.name: result for candidate, result in screened}
-    if tried or cohort.excused:
-        found = [candidate for candidate, result in screened if result == SUSPECT]
-        check, blamed = _other_columns(claim, strict, found, len(tried))
-        checks.append(check)
-        tried |= {one.name: sentences.suspect(one.name in blamed, check.passed) for one in found}
-    checks += _own_columns(claim, rival)
-    return checks, tried | {name: f"excused: {why}" for name, why in cohort.excused.items()}
+    strict, checks = _site_and_gaps(claim, own)
+    screened = suspects.screen(cohort, candidates(cohort, claim.credited), own, rival)
+    found = [
+        one._replace(values=suspects.without_catch_all(one.values, cohort, own))
+        for one, result in screened
+        if result in (SUSPECT, MIRROR)
+    ]
+    tried: dict[str, str] = {}
+    for candidate, result in screened:  # a column is listed with its most suspect reading
+        tried.setdefault(candidate.name, result)
+    check, blamed = _other_columns(claim, strict, found, tried)
+    for name in {one.name for one in found}:
+        tried[name] += sentences.fate(name in blamed, check.passed)
+    tried |= {name: f"excused: {why}" for name, why in cohort.excused.items()}
+    return [*checks, check, *_own_columns(claim, rival)], tried
 
 
 def _retried(
@@ -41,17 +49,19 @@ def _retried(
     return claim.retried(cohort.subset(keep), stepped) if enough else None
 
 
-def _site_and_gaps(claim: Claim) -> tuple[Cohort, list[Check]]:
+def _site_and_gaps(claim: Claim, own: pd.Series) -> tuple[Cohort, list[Check]]:
     """The comparison where no modality can stand in for the site, or for what someone lacks.
 
     If it holds, the cohort of that comparison is returned, for the other checks to build on.
     """
     cohort = claim.runner.cohort
     with_site, name = confounds.with_site(cohort), "Site and gaps"
-    known = {"covariates": confounds.covariates_known(cohort)}
+    known = {"covariates": blanks.covariates_there(cohort)}
+    for _, column in cohort.covariates.select_dtypes(exclude="number").items():
+        known["covariates"] &= suspects.without_catch_all(column, cohort, own).notna().to_numpy()
     if cohort.site is not None:
-        known["site"] = cohort.site.notna().to_numpy()
-    known |= {one.title: suspects.really_there(cohort, one.name) for one in claim.rivals}
+        known["site"] = suspects.without_catch_all(cohort.site, cohort, own).notna().to_numpy()
+    known |= {one.title: blanks.really_there(cohort, one.name) for one in claim.rivals}
     lacking = [what for what, has in known.items() if not has[cohort.is_complete].all()]
     if not lacking and not confounds.has_sites(cohort):
         return cohort, []
@@ -63,22 +73,25 @@ def _site_and_gaps(claim: Claim) -> tuple[Cohort, list[Check]]:
 
 
 def _other_columns(
-    claim: Claim, cohort: Cohort, found: Sequence[Candidate], tried: int
+    claim: Claim, cohort: Cohort, found: Sequence[Candidate], tried: Mapping[str, str]
 ) -> tuple[Check, list[str]]:
     """The comparison with all suspects as covariates; and, if it fails, those to blame."""
-    name, excused = "Other explanations", list(cohort.excused)
-    if not found:
-        return Check(name, True, sentences.other_columns(tried, excused)), []
-    again = _allowing_for(claim, cohort, found)
-    holds = bool(again and again.holds)
-    blamed = [] if holds else [one.name for one in found]
-    if not holds and 1 < len(found) <= MOST_TRIED_ALONE:
-        alone = {one.name: _allowing_for(claim, cohort, [one]) for one in found}
-        blamed = [name for name, one in alone.items() if not (one and one.holds)] or blamed
-    names = [one.name for one in found]
+    name, names = "Other explanations", list(dict.fromkeys(one.name for one in found))
+    again = _allowing_for(claim, cohort, found) if found else None
+    finding = sentences.other_columns(len(tried), list(cohort.excused), names, again)
+    if not found or (again and again.holds):
+        return Check(name, True, finding), []
+    blamed = mirrors = [one for one in names if tried[one] == MIRROR]
+    if len(names) > 1:
+        rest = [one for one in names if one not in mirrors][:MOST_TRIED_ALONE]
+        readings = {own: [one for one in found if one.name == own] for own in rest}
+        alone = {own: _allowing_for(claim, cohort, readings[own]) for own in rest}
+        blamed = mirrors + [name for name, one in alone.items() if not (one and one.holds)]
+    blamed = blamed or names
+    listed = [name for name, why in cohort.excused.items() if why == LISTED]
     excusable = [name for name in blamed if name in cohort.others]
-    finding = sentences.other_columns(tried, excused, names, again, blamed, excusable)
-    return Check(name, holds, finding, bears_on_no=True), blamed
+    finding += sentences.blame(blamed, mirrors, listed + excusable if excusable else [])
+    return Check(name, False, finding, bears_on_no=True), blamed
 
 
 def _allowing_for(claim: Claim, cohort: Cohort, found: Sequence[Candidate]) -> Retrial | None:
@@ -93,7 +106,7 @@ def _allowing_for(claim: Claim, cohort: Cohort, found: Sequence[Candidate]) -> R
             added.append(pd.get_dummies(values, prefix=name, dtype=float).mask(values.isna()))
     keep = pd.concat(added, axis=1).notna().all(axis=1).to_numpy()
     features = pd.concat([cohort.features, *added], axis=1)
-    return _retried(claim, replace(cohort, features=features), keep, stepped)
+    return _retried(claim, replace(cohort, features=features), keep, stepped[:MOST_STEPPED])
 
 
 def _own_columns(claim: Claim, rival: pd.Series) -> Iterator[Check]:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from mcnnrf.analyses.questions import Question
-from mcnnrf.analyses.suspects import SUSPECT
 from mcnnrf.analyses.trial import Retrial
 from mcnnrf.evaluation import comparison
 from mcnnrf.evaluation.comparison import Gain
-from mcnnrf.tables.names import counted, in_words
+from mcnnrf.tables.names import counted, in_words, toml_list
 
 
 def p_value(p: float) -> str:
@@ -112,12 +111,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def other_columns(
-    tried: int,
-    excused: Sequence[str],
-    suspects: Sequence[str] = (),
-    again: Retrial | None = None,
-    blamed: Sequence[str] = (),
-    excusable: Sequence[str] = (),
+    tried: int, excused: Sequence[str], suspects: Sequence[str], again: Retrial | None
 ) -> str:
     text = f"Of {counted(tried, 'other explanation')} tried"
     if excused:
@@ -126,20 +120,26 @@ def other_columns(
         return f"{text}, none goes with both the outcome and the measurements."
     go, them = ("go", "them") if len(suspects) > 1 else ("goes", "it")
     text += f", {_listed(suspects)} {go} with both the outcome and the measurements. "
-    text += _again(f"Allowing for {them}", again) if again else f"Too few people have {them}."
-    if blamed:
-        text += f" So the result may be due to {_listed(blamed)}."
-    if excusable:
+    return text + (_again(f"Allowing for {them}", again) if again else f"Too few have {them}.")
+
+
+def blame(blamed: Sequence[str], mirrors: Sequence[str], excuse: Sequence[str]) -> str:
+    text = f" So the result may be due to {_listed(blamed)}."
+    if mirrors:
+        text += f" These data cannot tell {_listed(mirrors)} from the diagnosis itself."
+    if excuse:
         text += (
-            " If that follows from the disease, and cannot itself change the measurements, add "
-            f'excuse = ["{excusable[0]}"] to [participants].'
+            " What only restates the diagnosis, or follows from it, can be excused in "
+            f"[participants]: excuse = {toml_list(excuse)}. Never excuse a site, a date, a "
+            "machine or a measure of quality."
         )
     return text
 
 
-def suspect(blamed: bool, holds: bool) -> str:
-    ending = "the result does not survive it" if blamed else "was allowed for"
-    return f"{SUSPECT}; {'the result survives it' if holds else ending}"
+def fate(blamed: bool, holds: bool) -> str:
+    if holds:
+        return "; the result survives it"
+    return "; the result does not survive it" if blamed else "; it was allowed for"
 
 
 def foreign(columns: Sequence[str], again: Retrial, section: str) -> str:
@@ -149,7 +149,7 @@ def foreign(columns: Sequence[str], again: Retrial, section: str) -> str:
         return text
     return (
         f"{text} So the result rests on what may be no such measurement at all. Remove it with "
-        f'`exclude`; if it is one, add accept = ["{names[0]}"] to [{section}].'
+        f"`exclude`; if it is one, add accept = {toml_list(names)} to [{section}]."
     )
 
 

@@ -1,71 +1,28 @@
 """What else could be behind a gain. These screens only choose what is put to a refit."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mcnnrf.analyses.candidates import Candidate
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.columns import Modality
 from mcnnrf.study import COVARIATE
 
 LEVEL = 0.05
 STRICT_LEVEL = 0.01  # shared among the columns that go with the outcome
-MOST_BLANK = 0.5
-MORE_BLANK = 0.15  # than in the most complete tenth of people
 SUSPECT = "goes with the outcome and the measurements"
+MIRROR = "follows the outcome too closely to be told from it"
 APART_FROM_OUTCOME = "does not go with the outcome, beyond the covariates"
 APART_FROM_MODALITY = "goes with the measurements only as far as the outcome does"
 UNTESTABLE = "hardly varies, or is known in one group only"
 
 
-class Candidate(NamedTuple):
-    """One way in which people differ, other than in what was measured."""
-
-    name: str
-    values: pd.Series
-    """By id: floats, or categories as text; empty where unknown."""
-    follows: bool = False
-    """Whether it would mirror the diagnosis anyway, as the numbers of a sorted sheet do."""
-
-
-def candidates(cohort: Cohort, subject: Iterable[Modality]) -> Iterator[Candidate]:
-    """Every covariate and other column, whether it is filled in, and the subject's gaps."""
-    covariates = cohort.block(COVARIATE).rename(columns=lambda name: name.partition(":")[2])
-    for name, column in covariates.loc[:, covariates.nunique() > 2].items():
-        yield Candidate(str(name), column)
-    for name, column in cohort.others.reindex(cohort.labels.index).items():
-        if pd.api.types.is_datetime64_any_dtype(column):
-            yield Candidate(str(name), (column - column.min()).dt.total_seconds())
-        elif pd.api.types.is_numeric_dtype(column):
-            whole = column.dropna()
-            numbering = whole.is_unique and (whole % 1 == 0).all() and not column.hasnans
-            yield Candidate(str(name), column.astype(float), numbering)
-        elif column.nunique() > column.count() / 3:
-            # Too many categories to weigh; but sorted, paths and serial numbers show their source.
-            yield Candidate(str(name), column.rank(method="dense"), follows=True)
-        else:
-            yield Candidate(str(name), column)
-        if column.hasnans:
-            yield Candidate(f"whether {name} is filled in", column.isna() * 1.0, follows=True)
-    if (ids := cohort.labels.index).inferred_type == "string":
-        source = ids.to_series().str.extract(r"^(?:sub-)?(\d+(?=\D)|[^\W\d_]*)")[0]
-        if 1 < source.nunique() <= len(source) / 5:
-            yield Candidate("how the ids start", source, follows=True)
-    for modality in subject:
-        blank = cohort.block(modality.name).isna().astype(np.float32)
-        if blank.to_numpy().any():
-            yield Candidate(f"how many cells of {modality.title} are empty", blank.mean(axis=1))
-            commonest = blank.iloc[:, blank.var().to_numpy().argmax()].astype(float)
-            yield Candidate(f"which cells of {modality.title} are empty", commonest)
-
-
 def screen(
     cohort: Cohort, found: Iterable[Candidate], own: pd.Series, rival: pd.Series
 ) -> list[tuple[Candidate, str]]:
-    """Each candidate with what a look at it shows.
+    """Each candidate with what a look at it shows, the most suspect first.
 
     A confound shifts the modality's held-out score, `own`, among people of one diagnosis, or
     leaves the diagnosis nothing to explain. What merely follows from the disease does neither.
@@ -95,9 +52,38 @@ def screen(
             absorbs = left > max(LEVEL, 10 * _p_value(score[rows], base, y[:, None]))
             tests[number] = shifts, absorbs and not candidate.follows
     for number, (shifts, absorbs) in tests.items():
-        suspect = absorbs or shifts < STRICT_LEVEL / len(tests)
-        results[number] = results[number][0], SUSPECT if suspect else APART_FROM_MODALITY
-    return results
+        result = SUSPECT if shifts < STRICT_LEVEL / len(tests) else APART_FROM_MODALITY
+        results[number] = results[number][0], MIRROR if absorbs and result != SUSPECT else result
+    order = [SUSPECT, MIRROR, APART_FROM_MODALITY, APART_FROM_OUTCOME, UNTESTABLE]
+    strongest = sorted(
+        range(len(results)), key=lambda at: (order.index(results[at][1]), tests.get(at, [1])[0])
+    )
+    return [results[number] for number in strongest]
+
+
+def without_catch_all(column: pd.Series, cohort: Cohort, own: pd.Series) -> pd.Series:
+    """`column`, less a category such as "not recorded" that is only a mixture of the others.
+
+    The others shift the modality's score, and the diagnosis shifts it in that category alone.
+    """
+    ids = own.index[~cohort.groups[own.index].duplicated()]
+    ids = ids[column[ids].notna()]
+    if not 3 <= column[ids].nunique() <= len(ids) / 4:
+        return column
+    codes, levels = pd.factorize(column[ids])
+    design, y, score = (
+        np.eye(len(levels))[codes],
+        cohort.labels[ids].to_numpy(),
+        own[ids].to_numpy(),
+    )
+    for code in np.flatnonzero(design.mean(axis=0) >= 0.1):
+        rest, level = codes != code, design[:, [code]] * y[:, None]
+        inside = _p_value(score, np.c_[design, y], level)
+        outside = _p_value(score[rest], design[rest], y[rest, None])
+        shifts = _p_value(score[rest], np.c_[np.ones(rest.sum()), y[rest]], design[rest])
+        if max(inside, shifts) < STRICT_LEVEL < outside:
+            return column.mask(column == levels[code])
+    return column
 
 
 def _designs(column: pd.Series) -> list[np.ndarray]:
@@ -135,30 +121,3 @@ def strengths(table: pd.DataFrame, target: pd.Series) -> pd.Series:
     squares = np.einsum("ij,ij->j", values, values) * (centred**2 @ known.to_numpy())
     explained = (centred @ values) ** 2 / np.maximum(squares, 1e-300)
     return pd.Series(np.maximum(explained - 4 / counts, 0), table.columns)
-
-
-def really_there(cohort: Cohort, modality: str) -> np.ndarray:
-    """Who has about as much of a modality as anyone, counting the columns that matter most."""
-    has, table = cohort.has(modality), cohort.block(modality)
-    blank = np.isnan(values := table.to_numpy()[has]) | _filled_in(values)
-    if not blank.any():
-        return np.ones(len(cohort), bool)
-    weights = strengths(table[has].mask(blank), cohort.labels[has]).to_numpy()
-    weights = (weights + 0.01 / len(weights)) * ~blank.all(axis=0)
-    share = blank @ weights / weights.sum()
-    there = ~has
-    there[has] = share <= min(np.quantile(share, 0.1) + MORE_BLANK, MOST_BLANK)
-    return there
-
-
-def _filled_in(values: np.ndarray) -> np.ndarray:
-    """Cells that someone set to the column's mean or median: one value, far commoner than any."""
-    filled = np.zeros(values.shape, bool)
-    ordered = np.sort(values, axis=0)
-    tenth = max(len(values) // 10, 5)
-    for at in np.flatnonzero((ordered[tenth:] == ordered[:-tenth]).any(axis=0)):
-        levels, counts = np.unique(values[~np.isnan(values[:, at]), at], return_counts=True)
-        top = counts.argmax()
-        if 5 <= top < len(levels) - 5 and counts[top] > 4 * np.delete(counts, top).max():
-            filled[:, at] = values[:, at] == levels[top]
-    return filled

@@ -1,6 +1,7 @@
 """What would make a study's numbers untrue or impossible, found before anything is trained."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.special import chdtrc
 
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.describe import auc_standard_error, independent_counts
-from mcnnrf.cohort.foreign import DIAGNOSTIC
 from mcnnrf.errors import InputError
 from mcnnrf.settings import Evaluation
 from mcnnrf.tables.names import counted, examples, in_words, matching
@@ -17,6 +17,8 @@ from mcnnrf.tables.names import counted, examples, in_words, matching
 MAX_PEOPLE = 5_000
 MAX_VALUES = 60_000_000
 FEW_VALUES = 8
+# Scores that clinicians consult to make the diagnosis.
+DIAGNOSTIC = re.compile(r"(?<![a-z])(mmse|moca|cdr|adas|faq|ace|dx)(?![a-z])|cdrs|diagnos|mmse")
 
 
 def check_size(people: int, features: int) -> None:
@@ -42,7 +44,12 @@ def check_folds(cohort: Cohort, evaluation: Evaluation) -> None:
         f"Only {fewest} in the group {cohort.group_names[counts.index(fewest)]!r} have "
         f"{in_words(cohort.required.values())}, counting a family or a person's visits once"
     )
-    related = "".join(f" {note}" for note in cohort.notes if "every split" in note)
+    related = ""
+    if not cohort.groups.is_unique:
+        related = (
+            f" The {len(cohort):,} rows count as {cohort.groups.nunique():,} people, by `person`, "
+            "`family` and their likeness; `unrelated` in [participants] overrules the last."
+        )
     if fewest < 5:
         raise InputError(
             f"{have}; a study needs at least 5 in each group, and about 30 to say much. Check "

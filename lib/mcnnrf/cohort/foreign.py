@@ -6,44 +6,63 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from mcnnrf.cohort.clinical_names import is_score
 from mcnnrf.cohort.volumes import is_volume
 
-# Scores that clinicians consult to make the diagnosis.
-DIAGNOSTIC = re.compile(r"(?<![a-z])(mmse|moca|cdr|adas|faq|ace|dx)(?![a-z])|cdrs|diagnos|mmse")
 HIGHEST_SCORE = 300
 SIBLINGS = 5
+KINDRED = 0.6  # a correlation
 SAMPLED_ROWS = 300
 
 
-def has_siblings(names: pd.Index) -> np.ndarray:
-    """Whether each name starts or ends like several others, as features of one kind do."""
-    words = [re.findall(r"[^\W\d_]+", name.lower()) or [""] for name in names]
-    first, last = Counter(own[0] for own in words), Counter(own[-1] for own in words)
-    named = [max(first[own[0]], last[own[-1]]) >= SIBLINGS for own in words]
-    return np.array([one or is_volume(name) for one, name in zip(named, names, strict=True)], bool)
+def has_siblings(names: pd.Index, among: pd.Index) -> np.ndarray:
+    """Whether each name is a volume's, or starts or ends like several `among` the others."""
+
+    def ends(name: str) -> tuple[str, str]:
+        words = re.findall(r"[^\W\d_]+", name.lower()) or [""]
+        return f"{words[0]}…", f"…{words[-1]}"
+
+    counts = Counter(end for name in among for end in ends(name))
+    return np.array(
+        [max(counts[end] for end in ends(name)) >= SIBLINGS or is_volume(name) for name in names],
+        bool,
+    )
 
 
 def foreign_columns(table: pd.DataFrame) -> list[str]:
-    """Counts in a table of measurements, and lone names in a table of families."""
+    """Counts and scores in a table of measurements, and lone names in a table of families."""
     values = table.iloc[:: max(len(table) // SAMPLED_ROWS, 1)].to_numpy(float)
     counts = ~((2 * values > np.floor(2 * values)) | (np.abs(values) > HIGHEST_SCORE)).any(axis=0)
     counts[counts] = [not is_volume(name) for name in table.columns[counts]]
-    alone = ~has_siblings(table.columns)
-    odd = (counts & (counts.mean() < 0.5)) | (alone & (alone.mean() <= 1 / 3))
-    return list(table.columns[odd])
+    alone = ~has_siblings(table.columns, table.columns)
+    counts |= np.array([*map(is_score, table.columns)], bool)
+    if alone.mean() > 1 / 3 or alone.sum() > SIBLINGS:
+        alone[:] = False
+    elif alone.any():
+        # A summary of the other columns, such as a ratio of two bands, goes with some of them.
+        alone[alone] = _shared(table.loc[:, alone], table.loc[:, ~alone]).max(axis=1) < KINDRED**2
+    return list(table.columns[(counts & (counts.mean() <= 0.5)) | alone])
+
+
+def _shared(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
+    """Roughly, the squared correlation of each column of one table with each of the other's."""
+
+    def scores(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        values = table.iloc[:: max(len(table) // SAMPLED_ROWS, 1)]
+        z = ((values - values.mean()) / values.std()).to_numpy(np.float32)
+        return np.nan_to_num(z, posinf=0, neginf=0), np.isfinite(z).astype(np.float32)
+
+    (x, has_x), (y, has_y) = scores(first), scores(second)
+    return (x.T @ y) ** 2 / ((x.T**2 @ has_y) * (has_x.T @ y**2) + 1e-9) * (has_x.T @ has_y > 9)
 
 
 def copies(features: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
     """The features that repeat one of the `others`, in any unit or rounding, and which."""
     others = others.reindex(features.index)
-
-    def directions(table: pd.DataFrame) -> np.ndarray:
-        values = table.iloc[:: max(len(table) // SAMPLED_ROWS, 1)]
-        centred = np.nan_to_num((values - values.mean()).to_numpy(np.float32))
-        return centred / (np.linalg.norm(centred, axis=0) + 1e-30)
-
+    roughly = _shared(features, others)
+    best = roughly >= np.maximum(roughly.max(axis=1, initial=0, keepdims=True) - 0.01, 0.9)
     found = {}
-    for at, other in np.argwhere(np.abs(directions(features).T @ directions(others)) > 0.6):
+    for at, other in np.argwhere(best):
         both = np.column_stack([features.iloc[:, at], others.iloc[:, other]])
         both = both[~np.isnan(both).any(axis=1)]
         varies = ((both != np.median(both, axis=0)).sum(axis=0) >= 5).all()

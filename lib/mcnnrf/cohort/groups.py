@@ -42,7 +42,9 @@ def stated_ties(table: pd.DataFrame, settings: Mapping[str, Any]) -> list[pd.Ser
     if settings["visit"]:
         ties.append(ids.str.rpartition("/")[0])
     elif not settings["person"]:
-        ties.append(ids.map(_person_in))
+        person = ids.map(_person_in)  # but SCAN_MR01 to SCAN_MR80 are eighty people
+        too_many = max(2 * USUAL_VISITS, len(ids) / FEWEST_PEOPLE)
+        ties.append(person.mask(person.map(person.value_counts()) > too_many))
     return ties
 
 
@@ -157,14 +159,22 @@ def _pairs(key: pd.Series, step: int) -> tuple[np.ndarray, np.ndarray]:
     return both["at_x"].to_numpy(), both["at_y"].to_numpy()
 
 
-def _agree(labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether pairs differ in outcome half as often as strangers do, or less, as visits would."""
-    by_chance = 1 - ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum()
-    return len(first) > 0 and (labels[first] != labels[second]).mean() <= by_chance / 2
+def _differing(labels: np.ndarray, codes: np.ndarray) -> float:
+    """Of the pairs of rows that share a code, the share whose outcomes differ."""
+    sizes = [np.unique(one, return_counts=True)[1] for one in (codes, codes + 1j * labels)]
+    pairs, agreeing = (own @ (own - 1) for own in sizes)
+    return float(1 - agreeing / pairs) if pairs else 1
+
+
+def _like_visits(differing: float, labels: np.ndarray) -> bool:
+    """Whether pairs differ in outcome half as often as strangers do, or less."""
+    return differing <= _differing(labels, np.zeros(len(labels))) / 2
 
 
 def _could_be_people(key: pd.Series, labels: np.ndarray) -> bool:
-    return key.nunique() >= FEWEST_PEOPLE and _agree(labels, *_pairs(key, 0))
+    rows = key.notna().to_numpy()
+    differing = _differing(labels[rows], key.to_numpy()[rows])
+    return key.nunique() >= FEWEST_PEOPLE and _like_visits(differing, labels)
 
 
 def _bear_out(alike: Sequence[np.ndarray], key: pd.Series, groups: np.ndarray) -> bool:
@@ -176,9 +186,11 @@ def _bear_out(alike: Sequence[np.ndarray], key: pd.Series, groups: np.ndarray) -
     apart = groups[same[0]] != groups[same[1]]
     if not apart.any():
         return False
+    # A column of people is filled in. Others, such as a remark that one site makes, need more.
+    least = 0.5 if key.notna().mean() > 0.8 else 3
     for z in alike:
         excess = z[same][apart].mean() - max(z[near].mean() if len(near[0]) else 0, 0)
-        if excess > max(0.5, 5 / np.sqrt(apart.sum())):
+        if excess > max(least, 5 / np.sqrt(apart.sum())):
             return True
     return False
 
@@ -195,4 +207,5 @@ def _in_a_cohort_of_repeats(z: np.ndarray, labels: np.ndarray, groups: np.ndarra
     pairs[first, second] = True
     sizes = np.bincount(linked := _linked(pairs))
     many = sizes[sizes > 1].sum() >= len(z) / 4 and sizes.max() <= len(z) / 4
-    return linked if many and len(first) >= 5 and _agree(labels, first, second) else groups
+    agree = len(first) >= 5 and _like_visits((labels[first] != labels[second]).mean(), labels)
+    return linked if many and agree else groups

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 MOST_COLUMNS = 3000  # more add time, and no certainty
 FEW_COLUMNS = 5
-ENOUGH_SHARED = 30
+ENOUGH_SHARED = 15
 WHITENING = 0.8  # components with more than this share of the mean variance count about equally
 STEADYING = 200  # a row's spread leans towards the cohort's as if from this many more rows
 
@@ -64,9 +64,12 @@ def _by_angle(scores: np.ndarray) -> np.ndarray:
     usual = max(float(np.median(spread)), 1e-3)
     spread = np.maximum((len(Z) * spread + STEADYING * usual) / (len(Z) + STEADYING), 0.8 * usual)
     z = ((angles - middle[:, None]) / spread[:, None]).astype(np.float32)
-    if np.isnan(scores).any():  # a handful of shared cells can agree by luck
-        known = (~np.isnan(scores)).astype(np.float32)
-        z[known @ known.T < min(scores.shape[1] / 2, ENOUGH_SHARED)] = 0
+    # A handful of cells can agree by luck. Neither a gap nor a column's usual zero is one of them.
+    middling = scores == np.nanmedian(scores, axis=0)
+    telling = ~np.isnan(scores) & ~(middling & (middling.mean(axis=0) > 0.5))
+    if not telling.all():
+        cells = telling.astype(np.float32)
+        z[cells @ cells.T < min(scores.shape[1] / 2, ENOUGH_SHARED)] = 0
     return np.minimum(z, z.T)
 
 

@@ -1,8 +1,7 @@
 """The participants table's other columns, any of which might explain a gain."""
 
-import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcnnrf.cohort.foreign import DIAGNOSTIC, HIGHEST_SCORE
+from mcnnrf.cohort.clinical_names import is_diagnosis, is_score
 from mcnnrf.cohort.participants import categories, known
 from mcnnrf.cohort.values import codes_in
 from mcnnrf.errors import InputError
@@ -18,14 +17,10 @@ from mcnnrf.tables.ids import DEFAULT_ID, stripped
 from mcnnrf.tables.names import chosen
 from mcnnrf.tables.reading import read_table
 
-# These lists only excuse. A column that is not on them is tried.
-SYMPTOMS = re.compile(
-    r"(?<![a-z])(i?adl|npi|npiq|gds|fab|r?avlt|cerad|tmt|cdt|fcsrt|ados|adi|srs|scq)(?![a-z])"
-    r"|fluency|recall|clock|severity|cognit|memory|mmst"
-)
-ANOTHER_LABEL = re.compile(r"diagnos|(?<![a-z])(dx|group|label|class|status|case|ad)(?![a-z])")
-DATE = r"\d{1,4}[./-]\w{1,9}[./-]\d{2,4}|\d{4}-\d\d$|\d\d?:\d\d|.*[a-z]{3}.* \d{4}$"
-MOSTLY = 0.8
+DATE = r"\d{1,4}[./-][^\s./-]{1,9}\.?[./-]\d{2,4}|\d{4}-\d\d$|\d\d?:\d\d|.*[a-z]{3}.* \d{4}$"
+OTHER_DATES = ("%d%b%Y", "%d%b%y", "%b-%y", "%d %m %Y", "%m/%Y")  # which pandas would misread
+MOSTLY = 0.7
+LISTED = "listed under `excuse`"
 # Of a quality table: how a measurement was taken, which no disease changes.
 EQUIPMENT = ("sampling_hz", "highpass_hz", "lowpass_hz", "freesurfer_version")
 
@@ -50,6 +45,9 @@ def readable(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
     for name, column in table.items():
         if column.dtype != float:
             column = _parsed(known(table, str(name), settings))
+        elif column.count() and column.dropna().between(1_011_900, 31_122_100).all():
+            digits = column.map("{:08.0f}".format, na_action="ignore")
+            column = next(_dates(digits, ("%d%m%Y", "%m%d%Y"), column.count()), column)
         if column.dtype == float:
             column = column.mask(np.isinf(column))
             column = column.mask(column.isin(codes_in(column.to_numpy())))
@@ -58,35 +56,45 @@ def readable(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _parsed(cells: pd.Series) -> pd.Series:
-    """A few stray words do not make a category of each number or date."""
-    needed = MOSTLY * max(cells.count(), 1)
-    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
-    if numbers.count() >= needed:
-        return numbers
-    if cells.str.match(DATE, case=False).sum() >= needed:
+    """A word for "unknown", however common, does not make a category of each number or date."""
+    kinds = cells.dropna().drop_duplicates()
+
+    def most(found: pd.Series) -> bool:
+        return found[kinds.index].count() >= MOSTLY * max(len(kinds), 1)
+
+    if most(numbers := pd.to_numeric(cells.str.replace(",", "."), errors="coerce")):
+        return numbers.astype(float)
+    if most(dated := cells.where(cells.str.contains(r"\d\d"))):
+        for dates in _dates(dated, OTHER_DATES, 0.9 * dated.count()):
+            return dates
+    if most(dated := cells.where(cells.str.match(DATE, case=False))):
         day_first = cells.str.match(r"\d\d?\.|(1[3-9]|[23]\d)[/-]").any()
         with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(cells, "coerce", bool(day_first), utc=True, format="mixed")
-        if dates.count() >= needed:
-            return dates
-        # A month in another language: the year still puts the dates in order.
-        if (years := cells.str.extract(r"((?:19|20)\d\d)")[0].astype(float)).count() >= needed:
-            return years
+            dates = pd.to_datetime(dated, "coerce", bool(day_first), utc=True, format="mixed")
+        # With a month in another language, the year still puts the dates in order.
+        for found in (dates, dated.str.extract(r"\D(\d{4}|\d\d)$")[0].astype(float)):
+            if found.count() >= 0.9 * dated.count():
+                return found
     return categories(cells)
+
+
+def _dates(cells: pd.Series, forms: Iterable[str], needed: float) -> Iterator[pd.Series]:
+    for form in forms:
+        dates = pd.to_datetime(cells, "coerce", utc=True, format=form)
+        if dates.dt.year.between(1900, 2100).sum() >= needed:
+            yield dates
 
 
 def excuses(others: pd.DataFrame, labels: pd.Series, settings: Mapping[str, Any]) -> dict[str, str]:
     """The columns that are not tried, each with the reason."""
     found = {}
     for name, column in others.items():
-        words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", str(name)).lower()
-        is_score = column.dtype == float and not column.abs().max() > HIGHEST_SCORE
-        if is_score and (DIAGNOSTIC.search(words) or SYMPTOMS.search(words)):
+        if is_score(str(name)) and not pd.api.types.is_datetime64_any_dtype(column):
             found[str(name)] = "a score that follows from the disease"
-        elif ANOTHER_LABEL.search(words) and _gives(column, labels):
+        elif is_diagnosis(str(name)) and _gives(column, labels):
             found[str(name)] = "the diagnosis in other words"
     listed = chosen(list(others.columns), settings["excuse"], "`excuse`")
-    return found | dict.fromkeys(listed, "listed under `excuse`")
+    return found | dict.fromkeys(listed, LISTED)
 
 
 def _gives(column: pd.Series, labels: pd.Series) -> bool:

@@ -15,16 +15,16 @@ from mcnnrf.cohort.others import equipment, excuses, readable
 from mcnnrf.cohort.recipe import choose_columns, plan_recipe, transform
 from mcnnrf.cohort.values import check_values
 from mcnnrf.errors import InputError
-from mcnnrf.receipts import made_with
 from mcnnrf.study import COVARIATE, Contrast, Study, section_of
 from mcnnrf.tables.ids import check_ids_meet, read_files
 from mcnnrf.tables.names import chosen, counted, matching, name_key
+from mcnnrf.tables.provenance import made_with
 
 NO_DIAGNOSIS = "no diagnosis"
 OTHER_DIAGNOSIS = "another diagnosis"
 NO_FEATURES = "no measurement"
 NOT_LISTED = "not in the participants table"
-NO_CATEGORY = r"-\d+|9{2,}"  # codes for an unknown site or sex
+NO_CATEGORY = r"-\d+|9{2,}"  # codes for an unknown site or sex; a word is found from the data
 
 Settings = Mapping[str, Any]
 
@@ -97,8 +97,10 @@ def _cohort_of(
     reasons |= dict.fromkeys(labels.index[~has_any], NO_FEATURES)
     labels = labels[has_any]
     people = everyone.loc[labels.index]
+    covariates = participants.tidy_covariates(people, settings)
+    levels = participants.levels_of(covariates)
     named = [settings["id"], *(column for role, column in roles.items() if role != "sex")]
-    used = set(map(name_key, [*measurements, *label_columns, *settings["covariates"], *named]))
+    used = set(map(name_key, [*measurements, settings["label"], *levels, *named]))
     unused = people[[name for name in people if name_key(name) not in used]]
     machines = [equipment(read(name)[0], title) for name, title in study.titles.items()]
     others = readable(unused.join(machines).reindex(labels.index), settings)
@@ -112,8 +114,6 @@ def _cohort_of(
     if "site" in people and "site" not in roles:
         notes.append('For results by site, add site = "site" to [participants].')
 
-    covariates = participants.tidy_covariates(people, settings)
-    levels = participants.levels_of(covariates)
     notes += review_covariates(covariates, levels, labels, settings["accept"])
     blocks[COVARIATE] = participants.code_covariates(covariates, levels, "[participants]")
     kept = ("id", "visit", "strip_id", "missing", "sheet", "label", "positive", "negative")
@@ -158,13 +158,16 @@ def also_listed(features: pd.DataFrame, listed: pd.DataFrame, settings: Settings
     same |= copies(features.drop(columns=list(same)), listed.drop(columns=list(same.values())))
     if 2 * len(same) > features.shape[1]:
         return set(same.values())
-    own = {*features.columns[has_siblings(features.columns)]}
+    # A few of a family were copied out of this table; a whole family may have been copied into it.
+    own = {*features.columns[has_siblings(features.columns, features.columns.drop(list(same)))]}
     own |= {*matching(same, [*settings["accept"], *settings["columns"]])}
     return {column for name, column in same.items() if name in own}
 
 
 def review_reading(table: pd.DataFrame, settings: Settings, section: str) -> list[str]:
-    chosen(list(table.columns), [p for p in settings["missing"] if p != "*"], "`missing`")
+    chosen(
+        [*table.columns, settings["id"]], [p for p in settings["missing"] if p != "*"], "`missing`"
+    )
     if nameless := table.attrs["without_id"]:
         return [f"{counted(nameless, 'row')} of [{section}] left out, having no id."]
     return []
@@ -199,7 +202,7 @@ def review_covariates(
     check_values(numbers, accepted, "participants")
     coded = numbers.join(covariates.select_dtypes(exclude=float).rank(method="dense"))
     return checks.check_label_copies(coded, labels, accepted, "participants") + [
-        f"The covariate {name!r} does not vary, or only by rare categories, so no model uses it."
+        f"The covariate {name!r} varies in too few people, so no model uses it."
         for name in covariates
         if name not in levels
     ]

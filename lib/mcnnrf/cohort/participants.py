@@ -145,16 +145,21 @@ def tidy_covariates(table: pd.DataFrame, settings: Mapping[str, Any]) -> pd.Data
 def levels_of(covariates: pd.DataFrame) -> dict[str, list[str]]:
     """The categories of each covariate that varies; none for a number.
 
-    Those of very few people go nameless under `RARE`, since a weight could show their diagnosis.
+    A weight could show the diagnosis of a very few people. So their categories go nameless under
+    `RARE`: first in the list if together they are enough, and else last, to count as missing.
     """
     levels: dict[str, list[str]] = {}
     for name, column in covariates.items():
         counts = column.value_counts()
         common = sorted(counts.index[counts >= SMALL_CELL], key=lambda value: folded(str(value)))
-        if len(counts) > 1 and column.dtype == float:
-            levels[str(name)] = []
-        elif len(counts) > 1 and common:
-            levels[str(name)] = common if len(common) == len(counts) else [RARE, *common]
+        rare = counts[counts < SMALL_CELL].sum()
+        if column.dtype == float:
+            if counts.iloc[1:].sum() >= SMALL_CELL:
+                levels[str(name)] = []
+        elif common and rare >= SMALL_CELL:
+            levels[str(name)] = [RARE, *common]
+        elif len(common) > 1:
+            levels[str(name)] = [*common, RARE] if rare else common
     return levels
 
 
@@ -169,11 +174,13 @@ def code_covariates(
             continue
         keys = covariates[name].map(value_key, na_action="ignore")
         new = covariates[name][keys.notna() & ~keys.isin([value_key(one) for one in listed])]
-        if len(new) and (listed[0] != RARE or keys[new.index].value_counts().max() >= SMALL_CELL):
+        if len(new) and (RARE not in listed or keys[new.index].value_counts().max() >= SMALL_CELL):
             raise InputError(
                 f"{where}: {name!r} holds {examples(new.unique())}, but the study knows only "
                 f"{examples(listed, 10)}. Use those, or leave the cell empty."
             )
+        if listed[-1] == RARE:
+            keys, listed = keys.mask(keys.index.isin(new.index)), listed[:-1]
         for level in listed[1:]:
             columns[f"{name}_{level}"] = np.where(keys.isna(), np.nan, keys == value_key(level))
     return pd.DataFrame(columns, index=covariates.index, dtype=float)

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mcnnrf.cohort import volumes
-from mcnnrf.cohort.foreign import DIAGNOSTIC, copies, foreign_columns
+from mcnnrf.cohort.clinical_names import is_score
+from mcnnrf.cohort.foreign import copies, foreign_columns
 from mcnnrf.errors import InputError
+from mcnnrf.study import TITLES
 from mcnnrf.tables.ids import ROW_NUMBERS
-from mcnnrf.tables.names import chosen, counted, examples, matching, name_key
+from mcnnrf.tables.names import chosen, counted, examples, matching, name_key, toml_list
 from mcnnrf.tables.numbers import refuse_stray_text
 
 
@@ -53,7 +55,7 @@ def head_size(table: pd.DataFrame, recipe: Mapping[str, Any], where: str) -> np.
     head = pd.DataFrame(numbers_of(table, names or [name], where)).bfill(axis=1)[0].to_numpy()
     present = set(map(name_key, table.columns))
     inside = [one for one in recipe.get("inside", ()) if name_key(one) in present]
-    wrong = volumes.impossible(head, numbers_of(table, inside, where))
+    wrong = volumes.impossible(head, numbers_of(table, inside, where), recipe.get("skull", False))
     if wrong.sum() > np.count_nonzero(~np.isnan(head)) / 2:
         raise InputError(
             f"{where}: the intracranial volume {name!r} of {examples(table.index[wrong])} is "
@@ -124,7 +126,9 @@ def plan_recipe(
         names, [*settings["accept"], *(p for p in settings["columns"] if "*" not in p)]
     )
     odd = [name for name in foreign_columns(table[names]) if name not in wanted] if names else []
-    leave_out([name for name in odd if DIAGNOSTIC.search(name.lower())], "being clinical scores")
+    # Any other modality may be made of scores.
+    doubted = [name for name in names if name not in wanted] if section[1:-1] in TITLES else odd
+    leave_out([name for name in doubted if is_score(name)], "being clinical scores")
     if listed is not None:
         leave_out(list(copies(table[odd], listed)), "repeating the participants table")
 
@@ -164,9 +168,11 @@ def plan_division(
     divided = by_name if patterns is None else matching(others, patterns)
     if not found:
         if patterns != [] and (head := volumes.unnamed_head_size(numbers)):
+            rest = table[[name for name in others if name != head]]
+            likely = [*by_name, *volumes.unnamed_volumes(rest, numbers[head])]
             raise InputError(
                 f"The column {head!r} of {section} looks like intracranial volume. If it is, add "
-                f'icv = "{head}" and list the `volumes` to divide by it; if not, add icv = false.'
+                f'icv = "{head}" and {_volumes_line(likely)}; if not, add icv = false.'
             )
         if patterns and divided:
             raise InputError(
@@ -180,14 +186,21 @@ def plan_division(
     if patterns is None and (unsure := volumes.unnamed_volumes(table[others], given)):
         raise InputError(
             f"{examples(unsure, 10)} of {section} may be volumes, though not named so. Either all "
-            f"volumes are divided by {found[0]!r}, or none. List them all, as in volumes = "
-            f'["{unsure[0]}", "*_volume"], or volumes = ["*"] for every column; or add icv = false.'
+            f"volumes are divided by {found[0]!r}, or none. Add {_volumes_line(by_name + unsure)}, "
+            "less any that is no volume; or add icv = false."
         )
     if not divided:
         return {}, ["no column is a volume, so none was divided by head size."]
     contents = [n for n in numbers if n not in found and (n in divided or volumes.is_volume(n))]
     inside = volumes.inside_the_skull(numbers[contents], given)
-    division = {"icv": found[0], "volumes": divided, "inside": inside}
+    skull = volumes.like_a_skull(given.to_numpy()).sum() > given.count() / 2
+    division = {"icv": found[0], "volumes": divided, "inside": inside, "skull": bool(skull)}
+    if len(huge := given.index[given > 5 * given.median()]):
+        raise InputError(
+            f"{section}: the intracranial volume {found[0]!r} of {examples(huge)} is "
+            f"{given[huge[0]]:g}, against a median of {given.median():g}. Give everyone's in the "
+            "same unit, and list a code for no value under `missing`."
+        )
     notes = [
         f"{counted(len(divided), 'volume')} divided by intracranial volume ({found[0]!r}), "
         "which is not itself a feature. Nothing else is divided."
@@ -198,3 +211,8 @@ def plan_division(
             "volume is unknown or impossible, such as smaller than the brain."
         )
     return division, notes
+
+
+def _volumes_line(names: Sequence[str]) -> str:
+    patterns = dict.fromkeys("*_volume" if name.endswith("_volume") else name for name in names)
+    return f"volumes = {toml_list(patterns)}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mcnnrf.tables.names import examples, in_words, matching
 MOST_CODES = 4  # at one end of a column
 COARSE = 8  # fewer different values than this are the steps of a scale
 FAR = 3.0  # standard deviations of the other values, beyond the nearest of them
+MOST_UNITS = 3
 LEAST_FACTOR = 5  # between two units; two groups of people can differ by less
 # Such as 99, 998, 88.8888 or -777. These need less evidence, but any value can be a code.
 LOOKS_LIKE_A_CODE = re.compile(r"-?(9+[5-9]|8{2,}(\.8+)?|7{2,}|9{2,}\.9{2,}|9{3,}\.9)|-9")
@@ -55,7 +56,11 @@ def _is_code(value: float, count: int, rest: np.ndarray) -> bool:
     if count == 1:
         return negative or (abs(value) >= 99 and gap > 2 * span)
     if len(levels) < COARSE:
-        return (negative and gap > span) or (abs(value) >= 7 and gap >= max(span, 4 * step))
+        if gap > 10 * span and (usual or gap > abs(edge)):
+            return True
+        return (negative and gap > span) or (
+            edge <= 10 and value >= 7 and gap >= max(span, 4 * step)
+        )
     if usual and count >= 3 and gap > max(rest.std(), 3 * step, tail / 2):
         return True
     # Rounded values meet by chance in a long upper tail, and an assay has a limit of detection.
@@ -64,20 +69,35 @@ def _is_code(value: float, count: int, rest: np.ndarray) -> bool:
 
 
 def second_unit(column: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """A positive column's small and large values, if the one set is the other scaled up."""
-    values = np.unique(column[column > 0])
-    if len(values) < 2 * COARSE or (column < 0).any():
+    """A column's values in its smallest unit and the others, if it has several."""
+    signed = (column < 0).any()
+    values = np.unique(column[~np.isnan(column) if signed else column > 0])
+    if len(values) < 2 * COARSE:
         return None
+    if signed:  # logarithms in another unit are shifted, as are raw values beside standard scores
+        small, large = np.split(
+            values, [COARSE + np.diff(values)[COARSE - 1 : 1 - COARSE].argmax()]
+        )
+        return (small, large) if large[0] - small[-1] > 4 * max(small.std(), large.std()) else None
     logs = np.log(values)
-    cut = 3 + np.diff(logs)[2:-2].argmax()
-    small, large = logs[:cut], logs[cut:]
+    widest = 3 + np.argsort(-np.diff(logs)[2:-2])
+    for count in range(1, MOST_UNITS):
+        sets = np.split(logs, cuts := np.sort(widest[:count]))
+        spread = max(one.std() for one in sets)
+        if all(_scaled_up(*pair, spread) for pair in pairwise(sets)):
+            return values[: cuts[0]], values[cuts[0] :]
+    return None
+
+
+def _scaled_up(small: np.ndarray, large: np.ndarray, spread: float) -> bool:
+    """Whether two sets of logarithms are one distribution in two places."""
     fewer, more = sorted((small, large), key=len)
-    spread, distance = max(fewer.std(), more.std()), large.mean() - small.mean()
+    distance = large.mean() - small.mean()
     apart = large[0] - small[-1] > spread and distance > 2 * FAR * spread
-    alike = len(fewer) < COARSE or 1 / 3 < fewer.std() / more.std() < 3
-    # A few extreme values happen, as from a bad sensor, above all where the rest vary widely.
-    factor = LEAST_FACTOR if len(fewer) >= COARSE else max(300, np.exp(12 * spread))
-    return (values[:cut], values[cut:]) if apart and alike and np.exp(distance) >= factor else None
+    if len(fewer) < COARSE:
+        # A few extreme values happen, as from a bad sensor, above all where the rest vary widely.
+        return apart and distance >= max(np.log(300), 12 * spread)
+    return apart and distance >= np.log(LEAST_FACTOR) and 1 / 3 < fewer.std() / more.std() < 3
 
 
 def with_a_gap(values: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ VOLUME_WORDS = {"vol", "volume", "volumes", "mm3", "cm3", "ml", "nvox"}
 RATIO_WORDS = {"ratio", "norm", "normalised", "normalized", "adj", "adjusted", "percent", "pct"}
 RATIO_WORDS |= {"%", "fraction", "relative", "asymmetry", "z", "icv", "tiv", "etiv"}
 OTHER_MEASURES = re.compile(r"thick|area|surf|curv|fold|gyri|holes|vert|intensity|mean|std|depth")
-POSSIBLE_HEADS = (0.55, 1.7)  # times the median
+SKULL_LITRES = (0.8, 2.5)
 
 
 def is_icv(name: str) -> bool:
@@ -93,10 +93,13 @@ def inside_the_skull(volumes: pd.DataFrame, head: pd.Series) -> list[str]:
     return [] if shares.max() > 1.5 else list(shares.index[shares < 0.95])
 
 
-def impossible(head: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Head sizes that are not positive, far from everyone's, or less than what they contain."""
+def like_a_skull(head: np.ndarray) -> np.ndarray:
+    """In litres, cm³ or mm³."""
+    sizes = head[:, None] / [1, 1e3, 1e6]
+    return ((sizes >= SKULL_LITRES[0]) & (sizes <= SKULL_LITRES[1])).any(axis=1)
+
+
+def impossible(head: np.ndarray, inside: np.ndarray, skull: bool = True) -> np.ndarray:
+    """Head sizes that are not positive, less than what they contain, or no size for a `skull`."""
     wrong = (head <= 0) | (inside > head[:, None]).any(axis=1)
-    if np.count_nonzero(usable := head > 0) >= 5:
-        size = head / np.median(head[usable])
-        wrong |= (size < POSSIBLE_HEADS[0]) | (size > POSSIBLE_HEADS[1])
-    return wrong
+    return wrong | (~like_a_skull(head) & ~np.isnan(head)) if skull else wrong

@@ -67,11 +67,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcnnrf.receipts import Receipt, made_with
+    from mcnnrf.receipts import Receipt
     from mcnnrf.report.text import write_csv
     from mcnnrf.saved.model import load_model, model_file
     from mcnnrf.study import COVARIATE
     from mcnnrf.tables.names import counted, examples
+    from mcnnrf.tables.provenance import made_with
 
     model = load_model(arguments.model)
     tables: dict[str, list[Path]] = defaultdict(list)

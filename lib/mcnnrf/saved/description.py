@@ -34,6 +34,8 @@ class Table(Reading):
     volumes: list[str] = []
     inside: list[str] = []
     """The volumes that a possible head size exceeds."""
+    skull: bool = False
+    """Whether `icv` is a skull's volume, which has limits, and not some other divisor."""
     log: list[str] = []
     made_with: dict[Line, Line] = {}
     """The options of `mcnnrf features` that shape the values, if it made the study's table."""

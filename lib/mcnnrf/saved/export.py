@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from mcnnrf import files
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.columns import is_covariate
+from mcnnrf.cohort.describe import small
 from mcnnrf.cohort.participants import levels_of
 from mcnnrf.errors import InputError
 from mcnnrf.models import MCNN, Stack
@@ -111,6 +112,7 @@ def usual_scale(
     farthest = pd.Series(np.abs(values.scores(X, cap=1000)).max(axis=0, initial=0))
     return {
         "scale/reach": np.ceil(farthest.groupby(families).transform("max").to_numpy()),
+        "scale/yes_or_no": yes_or_no,
         "scale/logged": values.logged & judged,
         "scale/centre": np.where(judged, values.centre, 0),
         "scale/spread": np.divide(1, values.gain, out=np.zeros(len(judged)), where=judged),
@@ -154,6 +156,16 @@ def _levels(cohort: Cohort, coded: list[str]) -> dict[str, list[str]]:
     return {name: as_read.get(name, []) for name in (source.get(one, one) for one in coded)}
 
 
+def _group_sizes(cohort: Cohort) -> tuple[int, int]:
+    """Without those who lack a modality, if the report's counts would then point to one."""
+    complete, partial = (
+        np.bincount(cohort.labels[rows], minlength=2)
+        for rows in (cohort.is_complete, ~cohort.is_complete)
+    )
+    negative, positive = complete if any(map(small, partial)) else complete + partial
+    return int(negative), int(positive)
+
+
 def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
     """Add the cohort's recipe, caveat and usual scale to what was learned from it."""
     trained = cohort.complete if found.layout else cohort
@@ -174,7 +186,7 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         caveat=one_line(cohort.caveat),
         credit=one_line(cohort.credit),
         group_names=(one_line(cohort.group_names[0]), one_line(cohort.group_names[1])),
-        trained_on=(int((trained.labels == 0).sum()), int(trained.labels.sum())),
+        trained_on=_group_sizes(trained),
         tables=tables,
         participants=stored(Participants, "participants", covariates=levels),
         network=found.layout,

@@ -53,7 +53,9 @@ def fit_final(
 def _fit(cohort: Cohort, model: Any, rows: np.ndarray) -> tuple[dict[str, list[str]], str]:
     """What was learned, as JSON for the cache."""
     X, y, groups = rows_of(cohort, rows)
-    if (rare := X.count().between(1, FEWEST - 1)).any():
+    # The weight of a feature that only one or two people have, or differ in, would be theirs.
+    differing = (X.notna() & X.ne(X.median())).sum()
+    if (rare := X.count().between(1, FEWEST - 1) | differing.between(1, FEWEST - 1)).any():
         X = X * np.where(rare, np.nan, 1)
     found = learned(model.fit(X, y, groups))
     arrays = {name: np.asarray(array, order="C") for name, array in found.arrays.items()}

@@ -18,7 +18,7 @@ from mcnnrf.saved.flags import flags
 from mcnnrf.saved.people import Source
 from mcnnrf.saved.scale import Scale
 from mcnnrf.saved.stack import read_weights
-from mcnnrf.study import COVARIATE
+from mcnnrf.study import COVARIATE, TITLES
 from mcnnrf.tables.ids import check_ids_meet
 from mcnnrf.tables.names import examples, folded, in_words, matching, one_line, suggestion
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 FILE = "model.mcnnrf"
 TOP_FEATURES = 3
 LEAST_KNOWN = 0.4  # of a modality's cells. An EEG with the most bad channels allowed has 0.6
+NO_VOLUMES = "scored without volumes: they or the head size are missing, or impossible"
 CELLS = 500_000  # worked on at a time, so that memory does not grow with the number of people
 
 
@@ -163,6 +164,11 @@ class SavedModel:
                 notes[row] = f"{start}: most of the {' and '.join(sparse)} cells are empty"
             else:
                 notes[row] = f"not scored: no {' or '.join(titles[~has[row] & measures])}"
+        if (volumes := self.scale.divided).any():
+            own = some[:, [self.scale.divided[at].any() for at in self.columns.values()]].any(
+                axis=1
+            )
+            notes[enough & own & ~known[:, volumes].any(axis=1)] = NO_VOLUMES
         for row in np.flatnonzero(wrong.any(axis=1)):
             names = (self.features[at] for at in np.flatnonzero(wrong[row]))
             notes[row] = f"not scored: impossible, or on another scale, in {examples(names, 3)}"
@@ -213,7 +219,13 @@ class SavedModel:
         grades = np.concatenate([self.scale.grades(X[start : start + step]) for start in starts])
         accepted = set(matching(self.features, [*accept, *(f"*:{name}" for name in accept)]))
         grades[:, [name in accepted for name in self.features]] = 0
-        return self.scale.check(X, grades)
+        wrong = self.scale.check(X, grades)
+        for at in (self.columns[name] for name in TITLES.keys() & self.columns.keys()):
+            # A failed export fills a row with one number. No recording or scan does.
+            same = np.fmin.reduce(X[:, at], axis=1) == np.fmax.reduce(X[:, at], axis=1)
+            same &= np.isfinite(X[:, at]).sum(axis=1) >= 5
+            wrong[:, at] |= same[:, None] & ~np.isin(self.features[at], list(accepted))
+        return wrong
 
     def _score(self, X: np.ndarray) -> tuple[np.ndarray, list[str]]:
         probability, shares = self.form.explain(X)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from mcnnrf.cohort.recipe import transform
 from mcnnrf.errors import InputError
-from mcnnrf.receipts import differences, made_with
 from mcnnrf.study import COVARIATE
 from mcnnrf.tables.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
 from mcnnrf.tables.names import examples, matching, name_key
+from mcnnrf.tables.provenance import differences, made_with
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 """A file, several files, or a DataFrame with the ids in a column or as its index."""

@@ -41,8 +41,13 @@ class Scale:
             take(arrays, f"scale/{name}", "float64", len(names))
             for name in ("centre", "spread", "size", "size_spread")
         )
-        older = {"scale/reach": np.full(len(names), USUAL_REACH)}
-        self.reach = take(older | dict(arrays), "scale/reach", "float64", len(names))
+        arrays = {
+            "scale/reach": np.full(len(names), USUAL_REACH),
+            "scale/yes_or_no": np.zeros(len(names), bool),
+            **arrays,
+        }
+        self.reach = take(arrays, "scale/reach", "float64", len(names))
+        self.yes_or_no = take(arrays, "scale/yes_or_no", "bool", len(names))
         self.divided, self.in_logs = (np.isin(names, list(own)) for own in (volumes, logs))
 
     def scores(self, X: np.ndarray) -> np.ndarray:
@@ -81,6 +86,8 @@ class Scale:
         far = distance > np.where(whole | self.divided, 2, 8) * np.maximum(self.reach, 4)
         positive = self.logged | ((self.centre > 2 * self.spread) & (z < -3))
         negative = (X < 0) & ~self.in_logs & (self.divided | (whole & positive))
+        coded |= self.yes_or_no & ((X < 0) | (X > 2))  # the study may lack two copies of an allele
+        coded |= self.divided & ~self.logged & (z < -5)  # dividing has hidden how it was typed
         return coded | far | negative | ((X == 0) & ~self.logged & ~self.in_logs & (z < -6))
 
     def check(self, X: np.ndarray, grades: np.ndarray) -> np.ndarray:

@@ -42,7 +42,10 @@ def read_by_id(
         aliases={column: ID_ALIASES},
         **{name: settings[name] for name in READING if name in settings},
     )
-    ids = table[column]
+    codes = [
+        own for name, own in settings.get("missing", {}).items() if folded(name) == folded(column)
+    ]
+    ids = table[column].mask(table[column].isin([code for own in codes for code in own]))
     # A row of totals would pass for a person.
     keep = ids.notna() & ~ids.str.lower().str.rstrip(":").isin(SUMMARY_ROWS)
     without_id = int(ids.isna().sum())
@@ -58,7 +61,7 @@ def read_by_id(
         if name not in required:
             del table[name]
     if table.index.has_duplicates:
-        table = one_row_each(table, wanted_columns(table, settings, required), path)
+        table = one_row_each(table, settings, required, path)
     table.attrs["without_id"] = without_id
     return table
 
@@ -69,35 +72,38 @@ def stripped(ids: pd.Series, affixes: Sequence[str]) -> pd.Series:
     return ids
 
 
-def wanted_columns(
-    table: pd.DataFrame, settings: Mapping[str, Any], required: Sequence[str]
-) -> list[str]:
-    """What a table is read for: the diagnosis, the required columns, or its measurements."""
-    if settings.get("label") in table and (settings["label"] in required or not required):
-        return [settings["label"]]
+def one_row_each(
+    table: pd.DataFrame, settings: Mapping[str, Any], required: Sequence[str], path: Path
+) -> pd.DataFrame:
+    """One row from each id's several, as in a REDCap export of events, if nothing is in doubt.
+
+    The rows with the diagnosis speak first, then the others. Those that speak must agree on each
+    column that the table is read for; any other column takes its first value.
+    """
     numbers = list(table.select_dtypes(float))
     named = matching(numbers, settings.get("features") or settings.get("columns") or ["*"])
     unused = matching(named, [*ROW_NUMBERS, *settings.get("exclude", ())])
-    return list(required) or [name for name in named if name not in unused]
+    listed = [settings.get("label"), *settings.get("covariates", ()), *required]
+    needed = [name for name in dict.fromkeys(listed) if name in table]
+    needed = needed or [name for name in named if name not in unused]
 
-
-def one_row_each(table: pd.DataFrame, wanted: Sequence[str], path: Path) -> pd.DataFrame:
-    """Of an id's rows, the only one with the `wanted` cells, as in a REDCap export of events.
-
-    Its empty cells take the value of the id's other rows, where those agree.
-    """
-    cells = table[list(wanted)]
-    words = cells.select_dtypes(exclude=float).map(folded, na_action="ignore").isin(MISSING)
-    filled = (cells.notna() & ~words.reindex(columns=wanted, fill_value=False)).any(axis=1)
-    if len(twice := table.index[filled][table.index[filled].duplicated()]):
+    words = table.select_dtypes(exclude=float).map(folded, na_action="ignore").isin(MISSING)
+    cells = table.mask(words.reindex(columns=table.columns, fill_value=False))
+    label = settings.get("label")
+    first = cells[label].notna() if label in cells else pd.Series(True, cells.index)
+    spoken = cells[first].groupby(level=0).count().reindex(cells.index, fill_value=0) > 0
+    cells = cells.mask(spoken.to_numpy() & ~first.to_numpy()[:, None])
+    by_id = cells.groupby(level=0, sort=False)
+    if (differ := by_id[needed].nunique() > 1).any(axis=None):
+        twice = differ.index[differ.any(axis=1)]
         raise InputError(
-            f"{path} has several rows for {examples(twice.unique())}. Keep one "
-            "row for each, or, if these are repeat visits, name the column that tells them apart: "
-            'visit = "..." in [participants].'
+            f"{path} has several rows for {examples(twice)}, which differ in "
+            f"{examples(differ.columns[differ.any()], 3)}. Keep one row for each, such as the "
+            "baseline's. If every table has a row per visit, name the column that tells them "
+            'apart: visit = "..." in [participants]. If that id stands for nobody, add '
+            f'missing = {{ "{table.index.name}" = ["{twice[0]}"] }}.'
         )
-    by_id = table.groupby(level=0, sort=False)
-    agreed = by_id.first().where(by_id.nunique() == 1)
-    merged = table[filled].reindex(agreed.index).fillna(agreed)
+    merged = by_id.first()
     merged.attrs = table.attrs
     return merged
 

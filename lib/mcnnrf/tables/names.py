@@ -1,6 +1,7 @@
 """Match names and values the way people type them."""
 
 import difflib
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -65,6 +66,11 @@ def examples(items: Iterable[object], most: int = 5) -> str:
 def in_words(items: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, items)
     return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def toml_list(items: Iterable[str]) -> str:
+    """To paste into a study file."""
+    return json.dumps(list(items), ensure_ascii=False)
 
 
 def one_line(value: object) -> str:

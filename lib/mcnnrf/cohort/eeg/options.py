@@ -35,7 +35,7 @@ class EegOptions:
         numbers = {"max-hz": self.max_hz, "reject-uv": self.reject_uv}
         numbers["min-seconds"] = min(self.min_seconds, 20)  # asking for more changes no value
         switches = {"whole": self.whole, "allow-mixed-reference": self.allow_mixed_reference}
-        words = {"task": self.task, "annotation": self.annotation}
+        words = {"task": self.task, "annotation": self.annotation or "none", "until": self.until}
         return (
             {name: f"{value:g}" for name, value in numbers.items()}
             | {name: "on" if value else "off" for name, value in switches.items()}
