@@ -295,6 +295,42 @@ def _(c: Clinic) -> None:
     c.eeg["x1"] = c.people["schooling"] * 12
 
 
+@spoils
+def _(c: Clinic) -> None:
+    "A declared site, written as “not recorded” for half"
+    c.people["site"] = np.where(c.some(0.5), "not recorded", np.where(c.site(), "A", "B"))
+    c.more = 'site = "site"'
+
+
+@spoils
+def _(c: Clinic) -> None:
+    "A site whose column is named like a score"
+    c.people["memory_clinic"] = c.site()
+
+
+@spoils
+def _(c: Clinic) -> None:
+    "A sedative, in a list of drugs"
+    others = c.random.choice(["aspirin", "ramipril", "metformin", "statin", "zinc"], (c.size, 2))
+    sedative = np.where(c.site(), ", lorazepam", "")
+    c.people["drugs"] = [f"{a}, {b}{own}" for (a, b), own in zip(others, sedative, strict=True)]
+
+
+@spoils
+def _(c: Clinic) -> None:
+    "A second scanner shifts the volumes"
+    c.volumes()
+    c.people["scanner"] = second = c.some(0.5)
+    c.mri.loc[second, c.mri.filter(like="nucleus").columns] *= 1.25
+
+
+@spoils
+def _(c: Clinic) -> None:
+    "Half give both sides' sum, and half their mean"
+    c.volumes()
+    c.mri.loc[c.some(0.5), c.mri.filter(like="nucleus").columns] *= 2
+
+
 def with_a_real_gain(c: Clinic) -> None:
     c.eeg.iloc[:, :8] += (0.27 + 3.6 / c.size**0.5) * c.sick[:, None]
 

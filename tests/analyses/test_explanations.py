@@ -90,7 +90,7 @@ def test_scores_and_copies_are_no_features_but_a_feature_in_the_spreadsheet_is(t
     clinic.eeg = clinic.eeg.assign(MoCA=(20 + 3 * clinic.noise()).round(), m=clinic.people.age * 12)
     cohort = Run(clinic.write(tmp_path), tmp_path).cohort
     assert cohort.block("eeg").columns.str.contains("power_alpha").all()
-    assert ("eeg:power_alpha_0" in cohort.features, list(cohort.others)) == (True, [])
+    assert ("eeg:power_alpha_0" in cohort.features, list(cohort.others)) == (True, ["id"])
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%Y %H:%M", "%d-%b-%Y"])

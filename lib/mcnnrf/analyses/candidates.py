@@ -23,24 +23,31 @@ class Candidate(NamedTuple):
 
 
 def candidates(cohort: Cohort, subject: Iterable[Modality]) -> Iterator[Candidate]:
-    """The covariates, the other columns and their gaps, the ids, and the subject's gaps."""
+    """The covariates, the other columns and their gaps, and the subject's gaps."""
     covariates = cohort.block(COVARIATE).rename(columns=lambda name: name.partition(":")[2])
     for name, column in covariates.loc[:, covariates.nunique() > 2].items():
         yield Candidate(str(name), column)
     for name, column in cohort.others.reindex(cohort.labels.index).items():
-        yield from _readings(str(name), column)
+        for reading in _readings(str(name), column):
+            if not (reading.follows and _sorts(reading.values, cohort.labels)):
+                yield reading
         if column.hasnans:
             # Only patients have an age of onset; but a lone word and a blank are two categories.
             yield Candidate(
                 f"whether {name} is filled in", column.isna() * 1.0, column.nunique() > 1
             )
-    yield from _readings("the ids", cohort.labels.index.to_series().astype("str"))
     for modality in subject:
         blank = cohort.block(modality.name).isna().astype(np.float32)
         if blank.to_numpy().any():
             name = f"which cells of {modality.title} are empty"
             yield Candidate(name, blank.mean(axis=1))
             yield Candidate(name, blank.iloc[:, blank.var().to_numpy().argmax()])
+
+
+def _sorts(order: pd.Series, labels: pd.Series) -> bool:
+    """Whether a serial number was simply dealt out one diagnosis after another."""
+    changes = np.count_nonzero(np.diff(labels[order.dropna().sort_values().index]))
+    return bool(order.nunique() > 2 and changes <= max(3, len(order) / 50))
 
 
 def _readings(name: str, column: pd.Series) -> Iterator[Candidate]:

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from mcnnrf.analyses import blanks, confounds, sentences, suspects
+from mcnnrf.analyses.batches import worst_batches
 from mcnnrf.analyses.candidates import Candidate, candidates
 from mcnnrf.analyses.suspects import MIRROR, SUSPECT
-from mcnnrf.analyses.trial import Claim, Retrial
+from mcnnrf.analyses.trial import Claim, Retrial, Wrap
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.others import LISTED
 from mcnnrf.evaluation.comparison import Check
+from mcnnrf.models.by_batch import BATCH, ByBatch
+from mcnnrf.models.stepped import Stepped
 from mcnnrf.study import COVARIATE, section_of
 
 STANDS_OUT = 2.5  # times the strength of the next column
@@ -25,7 +29,8 @@ def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
     own, rival = claim.scores()
     cohort = claim.runner.cohort
     strict, checks = _site_and_gaps(claim, own)
-    screened = suspects.screen(cohort, candidates(cohort, claim.credited), own, rival)
+    recorded = list(candidates(cohort, claim.credited))
+    screened = suspects.screen(confounds.with_site(cohort), recorded, own, rival)
     found = [
         one._replace(values=suspects.without_catch_all(one.values, cohort, own))
         for one, result in screened
@@ -38,15 +43,13 @@ def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
     for name in {one.name for one in found}:
         tried[name] += sentences.fate(name in blamed, check.passed)
     tried |= {name: f"excused: {why}" for name, why in cohort.excused.items()}
-    return [*checks, check, *_own_columns(claim, rival)], tried
+    return [*checks, check, *_within_batches(claim, recorded), *_own_columns(claim, rival)], tried
 
 
-def _retried(
-    claim: Claim, cohort: Cohort, keep: np.ndarray, stepped: Sequence[str] = ()
-) -> Retrial | None:
+def _retried(claim: Claim, cohort: Cohort, keep: np.ndarray, wrap: Wrap = None) -> Retrial | None:
     """None if too few people are left."""
     enough = confounds.enough(cohort, keep & cohort.is_complete)
-    return claim.retried(cohort.subset(keep), stepped) if enough else None
+    return claim.retried(cohort.subset(keep), wrap) if enough else None
 
 
 def _site_and_gaps(claim: Claim, own: pd.Series) -> tuple[Cohort, list[Check]]:
@@ -106,7 +109,25 @@ def _allowing_for(claim: Claim, cohort: Cohort, found: Sequence[Candidate]) -> R
             added.append(pd.get_dummies(values, prefix=name, dtype=float).mask(values.isna()))
     keep = pd.concat(added, axis=1).notna().all(axis=1).to_numpy()
     features = pd.concat([cohort.features, *added], axis=1)
-    return _retried(claim, replace(cohort, features=features), keep, stepped[:MOST_STEPPED])
+    wrap = partial(Stepped, columns=tuple(stepped[:MOST_STEPPED])) if stepped else None
+    return _retried(claim, replace(cohort, features=features), keep, wrap)
+
+
+def _within_batches(claim: Claim, recorded: Sequence[Candidate]) -> Iterator[Check]:
+    """The comparison with the other side read within its batches, if they spoil it."""
+    cohort = claim.runner.cohort
+    named = [Candidate(str(name), column) for name, column in cohort.covariates.items()]
+    named += [] if cohort.site is None else [Candidate("site", cohort.site)]
+    if batch := worst_batches(cohort, claim.rivals, [*named, *recorded]):
+        codes = pd.factorize(batch.values)[0]
+        added = pd.get_dummies(codes, prefix=f"{COVARIATE}:batch", dtype=float).assign(
+            **{BATCH: codes}
+        )
+        features = pd.concat([cohort.features, added.set_axis(cohort.labels.index)], axis=1)
+        wrap = partial(ByBatch, modalities=tuple(one.name for one in claim.rivals))
+        again = claim.retried(replace(cohort, features=features), wrap)
+        titles = [one.title for one in claim.rivals]
+        yield Check("Batches", again.holds, sentences.batches(titles, batch.name, again), True)
 
 
 def _own_columns(claim: Claim, rival: pd.Series) -> Iterator[Check]:

@@ -142,6 +142,12 @@ def fate(blamed: bool, holds: bool) -> str:
     return "; the result does not survive it" if blamed else "; it was allowed for"
 
 
+def batches(titles: Sequence[str], name: str, again: Retrial) -> str:
+    text = _again(f"With {in_words(titles)} standardised in batches, by {name}", again)
+    doubt = " So the result may only make up for a shift between batches. Remove that shift first."
+    return text + ("" if again.holds else doubt)
+
+
 def foreign(columns: Sequence[str], again: Retrial, section: str) -> str:
     names = [column.partition(":")[2] for column in columns]
     text = _again(f"Without {_listed(names)}, unlike the table's other columns", again)

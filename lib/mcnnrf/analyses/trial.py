@@ -1,8 +1,8 @@
 """A question's comparison, and the same again under stricter conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from scipy.special import logit
@@ -13,8 +13,9 @@ from mcnnrf.cohort.columns import Modality
 from mcnnrf.evaluation.comparison import ADDS, CANNOT_REPLACE, Gain, compare, verdict
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.models import Stack
-from mcnnrf.models.stepped import Stepped
 
+Wrap = Callable[[Any], Any] | None
+"""What to make of each of a question's models."""
 CHECK_REPEATS = 3  # more barely narrow an interval
 KEPT = 0.75  # of a gain and of the people, for it to hold although its interval now reaches 0
 
@@ -24,7 +25,7 @@ def at_face_value(question: Question, gain: Gain) -> str:
 
 
 def gains(
-    question: Question, runner: Runner, repeats: int | None = None, stepped: Sequence[str] = ()
+    question: Question, runner: Runner, repeats: int | None = None, wrap: Wrap = None
 ) -> tuple[pd.DataFrame, Gain, Gain | None]:
     """The predictions and the gain; for a replacement, also its gain over the covariates alone.
 
@@ -34,8 +35,8 @@ def gains(
     if question.margin is not None:
         sides.append(())
     models = question.models(*sides)
-    if stepped:
-        models = {name: Stepped(model, tuple(stepped)) for name, model in models.items()}
+    if wrap:
+        models = {name: wrap(model) for name, model in models.items()}
     predictions = runner.evaluate(models, runner.splits(repeats=repeats)).predictions
     (proposed, baseline, *alone), score = models, question.outcome.score
     gain = compare(predictions, proposed, baseline, question.margin or 0, score)
@@ -81,9 +82,9 @@ class Claim:
         mean = odds.groupby([rows["model"], rows["person"]]).mean()
         return mean["own"], mean["rival"]
 
-    def retried(self, cohort: Cohort, stepped: Sequence[str] = ()) -> Retrial:
+    def retried(self, cohort: Cohort, wrap: Wrap = None) -> Retrial:
         question = replace(self.question, covariates=cohort.has_covariates)
-        _, gain, own_worth = gains(question, self.runner.on(cohort), CHECK_REPEATS, stepped)
+        _, gain, own_worth = gains(question, self.runner.on(cohort), CHECK_REPEATS, wrap)
         if self.verdict == CANNOT_REPLACE:
             own_worth = None
         holds = at_face_value(question, gain) == self.verdict

@@ -49,8 +49,9 @@ def _shared(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
 
     def scores(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         values = table.iloc[:: max(len(table) // SAMPLED_ROWS, 1)]
+        values = values.mask(np.isinf(values))
         z = ((values - values.mean()) / values.std()).to_numpy(np.float32)
-        return np.nan_to_num(z, posinf=0, neginf=0), np.isfinite(z).astype(np.float32)
+        return np.nan_to_num(z), np.isfinite(z).astype(np.float32)
 
     (x, has_x), (y, has_y) = scores(first), scores(second)
     return (x.T @ y) ** 2 / ((x.T**2 @ has_y) * (has_x.T @ y**2) + 1e-9) * (has_x.T @ has_y > 9)

@@ -104,6 +104,7 @@ def _cohort_of(
     unused = people[[name for name in people if name_key(name) not in used]]
     machines = [equipment(read(name)[0], title) for name, title in study.titles.items()]
     others = readable(unused.join(machines).reindex(labels.index), settings)
+    others[settings["id"]] = labels.index  # they may be all that shows a site
     excused = excuses(others, labels, settings)
 
     # Ties run through people who are left out too: they still link their relatives.

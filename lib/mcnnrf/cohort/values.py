@@ -65,7 +65,8 @@ def _is_code(value: float, count: int, rest: np.ndarray) -> bool:
         return True
     # Rounded values meet by chance in a long upper tail, and an assay has a limit of detection.
     typed = usual or (value.is_integer() and (value < edge or count > 3))
-    return negative or gap > (FAR * rest.std() if typed else max(FAR * tail, FAR * rest.std()))
+    tails = FAR if not typed else 1 if value > edge else 0
+    return negative or gap > max(FAR * rest.std(), tails * tail)
 
 
 def second_unit(column: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
