@@ -111,3 +111,11 @@ def test_a_notebook_sets_an_edited_result_aside(tmp_path):
     (tmp_path / "figures" / "t.csv").write_text("mine")
     show.data("t", table)
     assert [path.read_text() for path in tmp_path.glob("earlier/*/t.csv")] == ["mine"]
+
+
+def test_a_linked_folder_is_refused_before_any_work(tmp_path):
+    publish(tmp_path, "first")
+    (tmp_path / "people").rename(tmp_path / "safe")
+    (tmp_path / "people").symlink_to("safe")
+    with pytest.raises(InputError, match="is a link"):
+        publish(tmp_path, "second")

@@ -158,7 +158,7 @@ def test_results_of_other_settings_are_set_aside_and_neither_mixed_nor_lost(fini
     shutil.copytree(out, folder / "copy")
     (folder / "other.toml").write_text(STUDY.replace("repeats = 1", "repeats = 1\nseed = 1"))
     done = mcnnrf(folder, "answer", "other.toml", "--out", "copy")
-    (earlier,) = (folder / "copy" / "earlier").iterdir()
+    (earlier,) = (folder / "copy" / "earlier").glob("*/")
     assert str(earlier) in done.stdout
     assert (earlier / "report.html").read_bytes() == (out / "report.html").read_bytes()
     assert (earlier / "figures" / "table2.csv").exists()

@@ -1,5 +1,7 @@
 """A quick sample of `benchmarks.spoilt`, and what each guard says."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,10 @@ from scipy import stats
 
 from mcnnrf.analyses import suspects
 from mcnnrf.cohort.others import readable
+from mcnnrf.cohort.simulate import simulate
+from mcnnrf.models import Stack
+from mcnnrf.models.by_batch import BATCH, ByBatch
+from mcnnrf.models.stepped import Stepped
 from mcnnrf.report.findings import explanations_table
 from mcnnrf.run import Run
 
@@ -28,9 +34,9 @@ def test_innocent_columns_cost_no_yes(seed, tmp_path):
     answer = answer_of(spoilt.clean(seed, innocent=True), tmp_path)
     assert answer.verdict == "adds"
     listed = explanations_table([answer]).set_index("Result")["Explanations"]
-    assert listed["excused: a score that follows from the disease"] == "MMSE; CDR"
+    assert listed["excused: a score that follows from the disease"] == "MMSE; CDR; onset"
     assert listed["excused: the diagnosis in other words"] == "diagnosis"
-    assert {"date0", "test2", "whether lab3 is filled in", "onset"} < set(answer.tried)
+    assert {"date0", "test2", "whether lab3 is filled in", "id"} < set(answer.tried)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +99,9 @@ def test_scores_and_copies_are_no_features_but_a_feature_in_the_spreadsheet_is(t
     assert ("eeg:power_alpha_0" in cohort.features, list(cohort.others)) == (True, ["id"])
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%Y %H:%M", "%d-%b-%Y"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%Y %H:%M", "%d-%b-%Y", "%d%b%Y", "%d %m %Y"]
+)
 def test_dates_keep_their_order_in_any_form(form):
     days = pd.date_range("2019-01-02", periods=60, freq="11D")
     table = pd.DataFrame({"when": [*days.strftime(form), "not done"]})
@@ -107,3 +115,39 @@ def test_the_screens_test_is_the_analysis_of_variance():
     target = rng.normal(0.3 * kind)
     expected = stats.f_oneway(*(target[kind == one] for one in range(4))).pvalue
     assert suspects._p_value(target, np.ones((80, 1)), np.eye(4)[kind]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda c, late: c.days(900 * late + c.random.permutation(800)[:200], "%Y%m%d").astype(int),
+        lambda c, late: c.days(900 * late + c.random.permutation(800)[:200], "%d%m%Y").astype(int),
+        lambda c, late: np.where(late, "new", ""),
+        lambda c, late: np.where(c.some(0.4), "k.A.", (60 + 30 * late + 5 * c.noise()).round(1)),
+    ],
+    ids=["yyyymmdd", "ddmmyyyy", "a word or a blank", "numbers and a word"],
+)
+def test_a_confound_is_read_however_it_is_written(written, tmp_path):
+    clinic = spoilt.Clinic(0, 200)
+    clinic.eeg_measures(clinic.sick, 0.6)
+    clinic.people["Spalte"] = written(clinic, clinic.sick)
+    answer = answer_of(clinic, tmp_path)
+    assert (answer.verdict, "Spalte" in answer.reason) == ("cannot tell", True)
+
+
+def test_a_sheet_numbered_by_diagnosis_is_no_confound(tmp_path):
+    clinic = spoilt.clean(2, innocent=False)
+    clinic.people["Nr"] = stats.rankdata(clinic.sick, "ordinal")
+    clinic.ids = [f"P{number:03}" for number in clinic.people["Nr"]]
+    assert answer_of(clinic, tmp_path).verdict == "adds"
+
+
+@pytest.mark.parametrize(
+    "wrap", [partial(Stepped, columns=["covariate:age"]), partial(ByBatch, modalities=["mri"])]
+)
+def test_a_checks_model_learns_nothing_from_the_people_that_it_scores(wrap):
+    cohort = simulate(eeg_features=8, mri_features=8)
+    X = cohort.features.assign(**{BATCH: np.arange(len(cohort)) % 2})
+    model = wrap(Stack(["covariate", "mri"])).fit(X[:120], cohort.labels[:120])
+    alone = [model.predict_proba(X.iloc[[row]])[0] for row in range(120, 130)]
+    np.testing.assert_allclose(alone, model.predict_proba(X[120:])[:10])

@@ -104,6 +104,14 @@ def test_people_of_one_age_or_one_site_are_not_one_person():
     assert tied(groups_of(values, labels=age > 70, columns=columns, ids=ids)) == 0
 
 
+@pytest.mark.parametrize("style", ["DEM_MR{:02}", "A_V{:02}", "AD_{:03}", "{:04}"])
+def test_numbered_people_are_not_visits(style, tmp_path):
+    clinic = Clinic(tmp_path)
+    for table in (clinic.participants, clinic.eeg, clinic.mri):
+        table.index = pd.Index(map(style.format, range(60)), name="id")
+    assert clinic.load().groups.is_unique
+
+
 def mostly_zero(rng):
     scores = rng.normal(size=(1980, 10)) @ rng.normal(0, 0.3, (10, 400))
     scores = (scores + rng.normal(size=scores.shape)) * rng.lognormal(0, 0.35, (1980, 1))
@@ -114,6 +122,8 @@ STRANGERS = {
     "mostly zero": mostly_zero,
     "genotypes": lambda rng: rng.binomial(2, rng.uniform(0.02, 0.4, 50), (500, 50)),
     "ratings": lambda rng: (rng.normal(size=(400, 1)) + rng.normal(0, 0.7, (400, 15))).round(),
+    "rare variants": lambda rng: rng.binomial(2, 0.01, (300, 100)),
+    "symptoms": lambda rng: rng.integers(1, 13, (400, 12)) * (rng.random((400, 12)) < 0.15),
     "three items": lambda rng: rng.integers(1, 4, (300, 3)),
     "nearly empty": lambda rng: np.where(
         rng.random((200, 99)) < 0.05, rng.random((200, 99)), np.nan

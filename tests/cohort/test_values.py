@@ -15,6 +15,7 @@ COLUMNS = {
     "power": lambda rng: rng.lognormal(1, 0.7, 100),
     "yes or no": lambda rng: rng.integers(2, size=80) * 1.0,
     "CDR": lambda rng: rng.choice([0, 0.5, 1, 3], 100, p=[0.5, 0.3, 0.17, 0.03]),
+    "APOE": lambda rng: rng.choice([22.0, 23, 24, 33, 34, 44], 100),
     "pack years": lambda rng: np.where(rng.random(100) < 0.6, 0, rng.uniform(5, 60, 100).round()),
     "assay with a floor": lambda rng: np.log(
         np.maximum(x := rng.lognormal(size=99), 0.3) - 0.15 * (x < 0.3)
@@ -74,3 +75,17 @@ def test_real_tables_pass(real_data):
         check_values(table.select_dtypes("number"), [], "eeg")
     for path in real_data.glob("biofind/GRDVAR*.csv"):
         check_values(pd.read_csv(path, header=None).add_prefix("c"), [], "eeg")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x * np.resize([1, 1e-3, 1e-6], 100),
+        lambda x: np.log10(x * np.resize([1, 1e-12], 100)),
+    ],
+    ids=["three units", "logarithms in two"],
+)
+def test_other_mixtures_of_units_are_found(change):
+    column = change(COLUMNS["volume"](np.random.default_rng(0)))
+    with pytest.raises(InputError, match="two units"):
+        check_values(pd.DataFrame({"x": column}), [], "mri")

@@ -12,8 +12,10 @@ from mcnnrf.cohort.eeg import EegOptions
 from mcnnrf.errors import InputError
 from mcnnrf.models import Stack
 from mcnnrf.receipts import Receipt
+from mcnnrf.run import Run
 from mcnnrf.saved import load_model
 from mcnnrf.saved.export import export
+from mcnnrf.saved.final import fit_final
 
 COMMAND = ["predict", "model", "--eeg", "eeg.csv", "--mri", "mri.csv", "-o", "out.csv"]
 
@@ -112,7 +114,7 @@ def test_only_measured_people_are_scored_and_validated(clinic, capsys):
 
 def test_covariates_survive_edits_to_the_cohort_and_other_spellings(clinic):
     clinic.participants = clinic.participants.assign(
-        ward=list("ABC") * 20, smoker=np.arange(60) % 4 == 0, rare=(np.arange(60) > 56) * 1
+        ward=list("ABC") * 20, smoker=np.arange(60) % 4 == 0, rare=(np.arange(60) > 53) * 1
     )
     names = {"covariates": ["age", "ward", "smoker", "rare"]}
     cohort = clinic.load(participants=names, eeg={"missing": [-99]})
@@ -170,7 +172,7 @@ def test_one_modality_alone_needs_no_slow_library(clinic):
 @pytest.mark.parametrize(
     ("table", "column", "code"),
     [
-        *(("mri", "hippocampus_volume", code) for code in (-999, -4, 0, 9999, 88888)),
+        *(("mri", "hippocampus_volume", code) for code in (-999, -4, 0, 99, 9999, 88888)),
         ("mri", "lh_insula_thickness", 88.8888),
         ("eeg", "alpha_1", 9999),
         ("participants", "age", -1),
@@ -231,3 +233,27 @@ def test_a_rare_category_is_not_named_and_its_person_is_still_scored(clinic):
         load_model("model").predict(
             mri=clinic.mri, covariates=clinic.participants.assign(sex="Frau")
         )
+
+
+def test_other_cells_that_no_measurement_gives(clinic):
+    clinic.participants["carrier"] = np.arange(60) % 3 // 2
+    cohort = clinic.load(participants={"covariates": ["carrier"]}, eeg={"missing": [-99]})
+    save(cohort, Stack(("covariate", "mri", "eeg")))
+    clinic.participants.loc["010", "carrier"] = 9
+    clinic.eeg.loc["011"] = 1
+    clinic.mri.loc["012", "eTIV"] = -999
+    found = load_model("model").predict(clinic.eeg, clinic.mri, clinic.participants)
+    assert list(found.index[found["probability"].isna()]) == ["010", "011"]
+    assert found.loc["012", "note"].startswith("scored without volumes")
+
+
+def test_no_weight_or_count_points_to_one_person(clinic):
+    one = (clinic.ids == "008") * 1
+    clinic.participants = clinic.participants.assign(lefty=one, trisomy=np.where(one, "yes", "no"))
+    clinic.eeg["variant"], clinic.mri = one, clinic.mri.drop("008")
+    covariates = {"covariates": ["age", "lefty", "trisomy"]}
+    run = Run(clinic.write(participants=covariates, eeg={"missing": [-99]}), clinic.folder / "out")
+    saved = fit_final(run.runner, "Stack", run.question.headline[1])
+    assert saved.description.tables["covariate"].features == ["age"]
+    assert saved.arrays["stack/coef"][saved.features.index("eeg:variant")] == 0
+    assert saved.description.trained_on == (30, 29)

@@ -21,6 +21,7 @@ def record():
         "method": {
             "holdout_grid": {"l2": [1e-4, 1e-2]},
             "check_repeats": 3,
+            "gain_kept": 0.75,
             "site_decides": 0.9,
             "permutation_folds": 5,
         },

@@ -69,8 +69,8 @@ def test_the_methods_follow_the_questions_and_the_grid_in_use(record):
 @pytest.mark.parametrize(
     ("change", "gone", "new"),
     [
-        ({"sites": 0}, "site", "No sites or scanners were compared"),
-        ({"covariates": []}, "the covariates", "names no covariates"),
+        ({"sites": 0}, "site", "names no second site"),
+        ({"covariates": []}, "the covariates were", "The covariates were none"),
         ({"grouped": True}, "94 people", "never split apart"),
         ({"partial": 12, "group_sizes": [53, 141]}, "only 41", "Another 12"),
     ],

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mcnnrf.analyses.candidates import Candidate
-from mcnnrf.analyses.suspects import strengths
+from mcnnrf.analyses.suspects import best_cut, strengths
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.columns import Modality
 
@@ -45,12 +45,10 @@ def _heaps(table: pd.DataFrame, title: str) -> list[Candidate]:
     for _, column in table.items():
         values = np.sort(column.dropna().to_numpy())
         if len(values) >= 50 and np.count_nonzero(np.diff(values)) > len(values) / 4:
-            below = np.arange(1, len(values))
-            between = (values - values.mean()).cumsum()[:-1] ** 2 / (below * below[::-1])
-            found.append((between.max() / values.var(), column, values[between.argmax()]))
+            found.append((column, *best_cut(values, values)))
     name = f"the two heaps into which {title}'s values fall"
     return [
         Candidate(name, (column > cut).where(column.notna()).astype(float))
-        for share, column, cut in sorted(found, key=lambda one: -one[0])[:3]
+        for column, cut, share in sorted(found, key=lambda one: -one[2])[:3]
         if share > SEPARATE
     ]

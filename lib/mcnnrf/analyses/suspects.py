@@ -12,6 +12,7 @@ from mcnnrf.study import COVARIATE
 
 LEVEL = 0.05
 STRICT_LEVEL = 0.01  # shared among the columns that go with the outcome
+UNEXPLAINED = 0.45  # of the outcome's variance. With more left, a shift within groups would show
 SUSPECT = "goes with the outcome and the measurements"
 MIRROR = "follows the outcome too closely to be told from it"
 APART_FROM_OUTCOME = "does not go with the outcome, beyond the covariates"
@@ -47,9 +48,11 @@ def screen(
         if min(with_outcome) < LEVEL:
             base, best = np.column_stack([base, other[rows]]), designs[np.argmin(with_outcome)]
             shifts = min(_p_value(score[rows], np.c_[base, y], design) for design in designs)
+            if pd.api.types.is_numeric_dtype(column):
+                best = np.c_[best, column[rows] > best_cut(column[rows].to_numpy(), y)[0]]
             left = _p_value(score[rows], np.c_[base, best], y[:, None])
-            # Where few are known, the diagnosis may explain too little to begin with.
-            absorbs = left > max(LEVEL, 10 * _p_value(score[rows], base, y[:, None]))
+            mirrors = _fit(y, np.c_[given[rows], best])[0] < UNEXPLAINED * _fit(y, given[rows])[0]
+            absorbs = mirrors and left > LEVEL
             tests[number] = shifts, absorbs and not candidate.follows
     for number, (shifts, absorbs) in tests.items():
         result = SUSPECT if shifts < STRICT_LEVEL / len(tests) else APART_FROM_MODALITY
@@ -98,14 +101,25 @@ def _designs(column: pd.Series) -> list[np.ndarray]:
     return designs or [np.eye(codes.max() + 1)[codes]]
 
 
+def best_cut(values: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+    """The value whose two sides differ most in `target`, and the share of variance between them."""
+    order = np.argsort(values)
+    below = np.arange(1, len(values))
+    between = (target[order] - target.mean()).cumsum()[:-1] ** 2 / (below * below[::-1])
+    between[np.diff(values[order]) == 0] = 0
+    return values[order][between.argmax()], between.max() / target.var()
+
+
+def _fit(target: np.ndarray, design: np.ndarray) -> tuple[float, int]:
+    """The squared error of least squares, and the number of weights that it took."""
+    design = design / (np.linalg.norm(design, axis=0) + 1e-300)
+    weights, _, rank, _ = np.linalg.lstsq(design, target, rcond=1e-9)
+    return float(((target - design @ weights) ** 2).sum()), int(rank)
+
+
 def _p_value(target: np.ndarray, base: np.ndarray, added: np.ndarray) -> float:
     """The F test of whether `added` explains more of `target` than `base` does."""
-    fits = []
-    for design in (base, np.column_stack([base, added])):
-        design = design / (np.linalg.norm(design, axis=0) + 1e-300)
-        weights, _, rank, _ = np.linalg.lstsq(design, target, rcond=1e-9)
-        fits.append((((target - design @ weights) ** 2).sum(), rank))
-    (before, fewer), (after, more) = fits
+    (before, fewer), (after, more) = _fit(target, base), _fit(target, np.c_[base, added])
     if more == fewer or more >= len(target):
         return 1.0
     ratio = (before - after) / (more - fewer) / max(after / (len(target) - more), 1e-300)
