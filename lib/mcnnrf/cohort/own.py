@@ -9,24 +9,19 @@ import pandas as pd
 
 from mcnnrf.cohort import checks, participants
 from mcnnrf.cohort.cohort import Cohort
-from mcnnrf.cohort.foreign import copies, foreign_columns, has_siblings
 from mcnnrf.cohort.groups import find_groups, join_groups, stated_ties
+from mcnnrf.cohort.measured import Measured, Settings, measure, refuse_labels
 from mcnnrf.cohort.others import equipment, excuses, readable
-from mcnnrf.cohort.recipe import choose_columns, plan_recipe, transform
 from mcnnrf.cohort.values import check_values
-from mcnnrf.errors import InputError
 from mcnnrf.study import COVARIATE, Contrast, Study, section_of
 from mcnnrf.tables.ids import check_ids_meet, read_files
-from mcnnrf.tables.names import chosen, counted, matching, name_key
-from mcnnrf.tables.provenance import made_with
+from mcnnrf.tables.names import chosen, counted, name_key
 
 NO_DIAGNOSIS = "no diagnosis"
 OTHER_DIAGNOSIS = "another diagnosis"
 NO_FEATURES = "no measurement"
 NOT_LISTED = "not in the participants table"
 NO_CATEGORY = r"-\d+|9{2,}"  # codes for an unknown site or sex; a word is found from the data
-
-Settings = Mapping[str, Any]
 
 
 def load_own(study: Study) -> list[Cohort]:
@@ -61,34 +56,22 @@ def _cohort_of(
     reasons = dict(diagnoses.isna().map({True: NO_DIAGNOSIS, False: OTHER_DIAGNOSIS}))
     roles = participants.role_columns(everyone, settings)
     reserved = [*settings["covariates"], *roles.values(), settings["id"]]
-    label_columns = [str(one.label) for one in study.contrasts]
+    listed = everyone.select_dtypes(float)
 
-    recipe: dict[str, Any] = {}
-    blocks: dict[str, pd.DataFrame] = {}
-    odd, measurements = [], set()
+    read_in: dict[str, Measured] = {}
     for modality, title in study.titles.items():
         (own, table), section = read(modality), section_of(modality)
         notes += review_reading(table, own, section)
         check_ids_meet(everyone.index, table.index, "the participants table", f"[{section}]")
+        refuse_labels(table, own, section, [str(one.label) for one in study.contrasts])
         reasons |= dict.fromkeys(table.index.difference(everyone.index), NOT_LISTED)
         table = table.loc[labels.index.intersection(table.index, sort=False)]
         table.attrs = {}
-        listed = everyone.select_dtypes(float)
-        recipe[modality], decided = checked_recipe(
-            table, own, reserved, label_columns, section, listed
-        )
-        if options := made_with(own["file"]):
-            recipe[modality]["made_with"] = options
-        width = len(recipe[modality]["features"]) + sum(one.shape[1] for one in blocks.values())
-        checks.check_size(len(labels), width)
-        check_values(as_given(table, recipe[modality], section), own["accept"], section)
-        block = blocks[modality] = transform(table, recipe[modality], f"[{section}]")
-        decided += checks.one_sided_columns(block, labels[block.index])
-        notes += [f"{title}: {note}" for note in decided]
-        notes += checks.check_label_copies(block, labels[block.index], own["accept"], section)
-        foreign = foreign_columns(table[block.columns])
-        odd += [f"{modality}:{name}" for name in foreign if not matching([name], own["accept"])]
-        measurements |= also_listed(table[block.columns], listed, own)
+        read_in[modality] = measure(table, own, section, labels, listed, reserved)
+        checks.check_size(len(labels), sum(one.features.shape[1] for one in read_in.values()))
+        notes += [f"{title}: {note}" for note in read_in[modality].notes]
+    blocks = {name: one.features for name, one in read_in.items()}
+    recipe = {name: one.recipe for name, one in read_in.items()}
 
     for pair in combinations(blocks, 2):
         checks.check_distinct({section_of(name): blocks[name] for name in pair})
@@ -100,7 +83,8 @@ def _cohort_of(
     covariates = participants.tidy_covariates(people, settings)
     levels = participants.levels_of(covariates)
     named = [settings["id"], *(column for role, column in roles.items() if role != "sex")]
-    used = set(map(name_key, [*measurements, settings["label"], *levels, *named]))
+    named += [name for one in read_in.values() for name in one.also_listed]
+    used = set(map(name_key, [settings["label"], *levels, *named]))
     unused = people[[name for name in people if name_key(name) not in used]]
     machines = [equipment(read(name)[0], title) for name, title in study.titles.items()]
     others = readable(unused.join(machines).reindex(labels.index), settings)
@@ -139,30 +123,13 @@ def _cohort_of(
         given_titles=study.titles,
         others=others.drop(columns=list(excused)),
         excused=excused,
-        foreign=tuple(odd),
+        foreign=tuple(
+            f"{name}:{column}" for name, one in read_in.items() for column in one.foreign
+        ),
         exclusions=pd.Series(reasons, dtype="str").sort_index(),
         notes=tuple(notes),
         recipe=recipe,
     )
-
-
-def as_given(table: pd.DataFrame, recipe: Settings, section: str) -> pd.DataFrame:
-    """The numbers that a recipe reads, before any division or logarithm."""
-    names = [*recipe["features"], *filter(None, [recipe.get("icv")])]
-    return transform(table, {"features": names}, f"[{section}]")
-
-
-def also_listed(features: pd.DataFrame, listed: pd.DataFrame, settings: Settings) -> set[str]:
-    """The participants table's columns that are a modality's own, and so no other explanation."""
-    spelling = {name_key(name): name for name in listed}
-    same = {name: spelling[name_key(name)] for name in features if name_key(name) in spelling}
-    same |= copies(features.drop(columns=list(same)), listed.drop(columns=list(same.values())))
-    if 2 * len(same) > features.shape[1]:
-        return set(same.values())
-    # A few of a family were copied out of this table; a whole family may have been copied into it.
-    own = {*features.columns[has_siblings(features.columns, features.columns.drop(list(same)))]}
-    own |= {*matching(same, [*settings["accept"], *settings["columns"]])}
-    return {column for name, column in same.items() if name in own}
 
 
 def review_reading(table: pd.DataFrame, settings: Settings, section: str) -> list[str]:
@@ -172,28 +139,6 @@ def review_reading(table: pd.DataFrame, settings: Settings, section: str) -> lis
     if nameless := table.attrs["without_id"]:
         return [f"{counted(nameless, 'row')} of [{section}] left out, having no id."]
     return []
-
-
-def checked_recipe(
-    table: pd.DataFrame,
-    settings: Settings,
-    reserved: Sequence[str],
-    labels: Sequence[str],
-    section: str,
-    listed: pd.DataFrame,
-) -> tuple[dict[str, Any], list[str]]:
-    if not len(table):
-        raise InputError(
-            f"Nobody in [{section}] is in either group. Check `file`, `positive` and `negative`."
-        )
-    keys = set(map(name_key, labels))
-    for name in choose_columns(list(table.columns), settings, f"[{section}]"):
-        if name_key(name) in keys:
-            raise InputError(
-                f'The column {name!r} of [{section}] is the label. Add exclude = ["{name}"] to '
-                f"[{section}], or list the measurements under `columns`."
-            )
-    return plan_recipe(table, settings, reserved, f"[{section}]", listed)
 
 
 def review_covariates(

@@ -51,12 +51,12 @@ def fit_scaling(X: np.ndarray) -> Scaling:
 
 
 def _moments(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    deviation, unused = np.array(X, dtype=float), ~used
-    count = np.maximum(used.sum(axis=0, dtype=np.int32), 1)
-    deviation[unused] = 0
-    mean = deviation.sum(axis=0) / count
-    deviation -= mean
-    deviation[unused] = 0
+    whole = used.all()
+    count = len(X) if whole else np.maximum(used.sum(axis=0, dtype=np.int32), 1)
+    mean = (X if whole else np.where(used, X, 0)).sum(axis=0, dtype=float) / count
+    deviation = X - mean
+    if not whole:
+        deviation[~used] = 0
     spread = np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / count)
     spread[spread <= 1e-12 * np.abs(mean)] = 0  # a constant, but for rounding
     return mean, spread, deviation

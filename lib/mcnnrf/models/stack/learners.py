@@ -155,11 +155,8 @@ class Sparse:
         self.cuts = np.multiply(THRESHOLDS, np.sqrt(2 * np.log(Z.shape[1])))
         self.smoothers = [Smoother(basis, penalty[None], groups) for penalty in self.penalties]
         self.loadings = Z.T @ basis.axes
-        self.spreads = [
-            np.sqrt(np.einsum("ij,ij,j->i", self.loadings, self.loadings, (1 - one.kept[0]) ** 2))
-            + 1e-9
-            for one in self.smoothers
-        ]
+        squares = self.loadings**2
+        self.spreads = [np.sqrt(squares @ (1 - one.kept[0]) ** 2) + 1e-9 for one in self.smoothers]
         # Features × rows, filled in as features come near a cut.
         self._unexplained = np.empty((len(self.penalties), *Z.T.shape), Z.dtype)
         self._filled = np.zeros(self._unexplained.shape[:2], dtype=bool)
@@ -167,9 +164,10 @@ class Sparse:
     def unexplained(self, at: int, features: np.ndarray) -> np.ndarray:
         """At one penalty, what the others leave of these features, scaled to length 1."""
         new, smoother = features[~self._filled[at, features]], self.smoothers[at]
-        left = self.loadings[new] * (1 - smoother.kept) / self.spreads[at][new, None]
-        self._unexplained[at, new], self._filled[at, new] = left @ smoother.axes.T, True
-        return self._unexplained[at, features]
+        left = self.loadings[new] @ (smoother.axes * (1 - smoother.kept)).T
+        left /= self.spreads[at][new, None]
+        self._unexplained[at, new], self._filled[at, new] = left, True
+        return left if len(new) == len(features) else self._unexplained[at, features]
 
     def candidates(self, target: Target) -> Rule:
         """A rule for each penalty and cut."""
