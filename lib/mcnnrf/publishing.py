@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from os.path import lexists
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -137,7 +138,7 @@ def replace_results(staging: Path, names: tuple[str, ...], receipt: Receipt, asi
             path = out / name / old.relative_to(top)
             if receipt.is_ours(path, old):
                 continue
-            if receipt.sha256 and receipt.name(path) not in receipt.sha256 and not _exists(path):
+            if receipt.sha256 and receipt.name(path) not in receipt.sha256 and not lexists(path):
                 files.move(old, path)
             elif not _same(old, path):
                 files.make_private(aside.parent)
@@ -155,14 +156,10 @@ def replace_results(staging: Path, names: tuple[str, ...], receipt: Receipt, asi
         print(f"Not as mcnnrf left them, and so kept in {aside}: {examples(moved)}.")
 
 
-def _exists(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
-
-
 def _files_in(top: Path) -> list[Path]:
     """A link counts as a file, and is not followed."""
     if top.is_symlink() or not top.is_dir():
-        return [top] if _exists(top) else []
+        return [top] if lexists(top) else []
     return [path for entry in sorted(top.iterdir()) for path in _files_in(entry)]
 
 
@@ -175,7 +172,7 @@ def _same(old: Path, new: Path) -> bool:
 def swap_in(staging: Path, out: Path, names: tuple[str, ...]) -> None:
     """All the old results leave before any new one arrives, so the two are never mixed."""
     for name in names:
-        if _exists(out / name):
+        if lexists(out / name):
             (out / name).rename(staging / f"old-{name}")
     for name in reversed(names):
         if (staging / name).exists():

@@ -112,7 +112,7 @@ class Participants(Table):
     @model_validator(mode="before")
     @classmethod
     def migrated(cls, given: Any) -> Any:
-        """Study files of 0.1.0 list the copies to keep together. Now all copies are."""
+        """Study files of 0.1.0 list the copies to keep together, which now needs no list."""
         if isinstance(given, dict):
             return {key: value for key, value in given.items() if key != "accept_duplicates"}
         return given

@@ -57,3 +57,10 @@ def test_a_lone_gap_is_not_put_down_to_a_group(tmp_path):
     clinic = Clinic(tmp_path)
     clinic.mri = clinic.mri.drop("002")
     assert describe.missing_data(clinic.load())["group"].tolist() == ["control", "AD", "both"]
+
+
+def test_the_few_without_gaps_are_not_put_down_to_a_group(tmp_path):
+    clinic = Clinic(tmp_path)
+    clinic.eeg.iloc[2:, 0] = np.nan
+    clinic.eeg.iloc[2:20, :2] = clinic.eeg.iloc[2:20, [1, 0]].to_numpy()
+    assert describe.missing_data(clinic.load())["group"].tolist() == ["both", "control", "AD"]

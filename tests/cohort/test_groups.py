@@ -47,13 +47,33 @@ def test_normal_scores_are_the_means_of_their_stretches():
 )
 def test_a_copy_stays_with_its_twin_unless_overruled(change, tmp_path):
     clinic = Clinic(tmp_path)
-    clinic.eeg = clinic.table(**{f"alpha_{k}": clinic.rng.lognormal(size=60) for k in range(20)})
     clinic.eeg.loc["041"] = change(clinic.eeg.loc["007"])
     cohort = clinic.load(participants={"accept_duplicates": ["041"]})  # as 0.1.0 needed
     assert list(cohort.groups.index[cohort.groups.duplicated(keep=False)]) == ["007", "041"]
     assert "The data tie 2 of the records" in " ".join(cohort.notes)
     assert clinic.load(participants={"unrelated": ["041"]}).groups.is_unique
     assert clinic.load(participants={"unrelated": True}).groups.is_unique
+
+
+@pytest.mark.parametrize("width", [3, 5, 8, 20, 4000])
+@pytest.mark.parametrize(
+    "change",
+    [np.copy, np.float32, lambda row: row.round(3), lambda row: np.append(9.0, row[1:])],
+    ids=["exact", "single precision", "rounded", "edited"],
+)
+def test_a_copy_is_found_in_a_table_of_any_width(change, width):
+    for seed in range(5):
+        values = np.random.default_rng(seed).lognormal(size=(60, width))
+        values[41] = change(values[7])
+        assert list(np.flatnonzero(groups_of(values).duplicated(keep=False))) == [7, 41]
+
+
+@pytest.mark.parametrize("kind", ["rare variants", "ratings", "genotypes", "nearly empty"])
+def test_a_copy_is_found_in_a_coarse_or_sparse_table(kind):
+    values = STRANGERS[kind](np.random.default_rng(0))
+    fullest = (np.nan_to_num(values) != 0).sum(axis=1).argmax()
+    groups = groups_of(np.vstack([values, values[fullest]]))
+    assert groups.iloc[-1] == groups.iloc[fullest]
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_value_that_few_people_have_is_not_given_away(cohort, tmp_path):
     features = cohort.features.assign(**{"eeg:rare": np.nan})
     features.iloc[0, -1] = 1234.5678
     rare = replace(cohort, features=features)
-    with pytest.raises(InputError, match="Fewer than 3 people have 'eeg:rare'"):
+    with pytest.raises(InputError, match="Fewer than 3 people have, or differ in, 'eeg:rare'"):
         export(Stack().fit(features, rare.labels), rare)
     saved = fit_final(runner_of(rare, tmp_path), "Stack", Stack())
     assert not any(np.isclose(array, 1234.5678).any() for array in saved.arrays.values())

@@ -86,8 +86,9 @@ def missing_data(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
         empty = cohort.block(modality).isna().to_numpy()
         shares = empty.mean(axis=1)
         parts = {group: shares[labels == at] for at, group in enumerate(cohort.group_names)}
-        counts = [((own == 1).sum(), ((own > 0) & (own < 1)).sum()) for own in parts.values()]
-        if np.any([[small(count, fewest) for count in pair] for pair in counts]):
+        # The people with nothing, some or all of it: any two of these counts give the third.
+        counts = [np.bincount(np.sign(own).astype(int) + (own == 1)) for own in parts.values()]
+        if any(small(count, fewest) for count in np.concatenate(counts)):
             parts = {"both": shares}
         for group, own in parts.items():
             present = own[own < 1]

@@ -4,7 +4,7 @@ A *tie* is a Series by id, in which equal values mean one person or one family.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr
 
+from mcnnrf.cohort.copies import copies
 from mcnnrf.cohort.likeness import likenesses
 from mcnnrf.cohort.participants import known, role_columns
 from mcnnrf.tables.names import folded, in_words, matching
@@ -103,7 +104,7 @@ def find_groups(
 
 
 def _with_repeats(
-    groups: pd.Series, labels: pd.Series, tables: Iterable[np.ndarray], columns: pd.DataFrame
+    groups: pd.Series, labels: pd.Series, tables: Sequence[np.ndarray], columns: pd.DataFrame
 ) -> tuple[pd.Series, list[str]]:
     ids, truth, causes = groups.index, labels.to_numpy(), []
 
@@ -120,6 +121,8 @@ def _with_repeats(
     # The finest first: a person's visits share their age too, and that must not tie strangers.
     keys = [key for key in keys if _could_be_people(key[0], truth)]
     keys.sort(key=lambda key: -key[0].nunique() - key[0].isna().sum())
+    for values in tables:
+        join(_repeats(pd.Series(_linked(copies(values)), ids)), "copied measurements")
     alike = likenesses(tables)
     for z in alike:
         join(pd.Series(_linked(z > SURELY_ALIKE), ids), ALIKE)

@@ -121,6 +121,12 @@ def usual_scale(
     }
 
 
+def is_rare(X: pd.DataFrame) -> pd.Series:
+    """The weight of a feature that only one or two people have, or differ in, would be theirs."""
+    differing = (X.notna() & X.ne(X.median())).sum()
+    return X.count().between(1, FEWEST - 1) | differing.between(1, FEWEST - 1)
+
+
 def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
     """The saveable form of a fitted model.
 
@@ -135,11 +141,10 @@ def export(model: Any, cohort: Cohort, name: str | None = None) -> SavedModel:
     """
     found = learned(model)
     trained = cohort.complete if found.layout else cohort
-    counts = trained.features[found.names].count()
-    if len(rare := counts.index[counts.between(1, FEWEST - 1)]):
+    if (rare := is_rare(trained.features[found.names])).any():
         raise InputError(
-            f"Fewer than {FEWEST} people have {examples(rare)}, so the model would give their "
-            "values away. Fit it without these columns."
+            f"Fewer than {FEWEST} people have, or differ in, {examples(rare.index[rare])}, so the "
+            "model would give their values away. Fit it without these columns."
         )
     return described(found, cohort, name or type(model).__name__)
 

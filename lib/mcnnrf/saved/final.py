@@ -13,7 +13,7 @@ from mcnnrf.evaluation.fold import rows_of, seeded
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import seed_from
 from mcnnrf.models import PAPER_MODELS, paper_models
-from mcnnrf.saved.export import FEWEST, Learned, described, layout_of, learned
+from mcnnrf.saved.export import Learned, described, is_rare, layout_of, learned
 from mcnnrf.saved.model import SavedModel
 from mcnnrf.study import Study
 from mcnnrf.tables.names import suggestion
@@ -53,9 +53,7 @@ def fit_final(
 def _fit(cohort: Cohort, model: Any, rows: np.ndarray) -> tuple[dict[str, list[str]], str]:
     """What was learned, as JSON for the cache."""
     X, y, groups = rows_of(cohort, rows)
-    # The weight of a feature that only one or two people have, or differ in, would be theirs.
-    differing = (X.notna() & X.ne(X.median())).sum()
-    if (rare := X.count().between(1, FEWEST - 1) | differing.between(1, FEWEST - 1)).any():
+    if (rare := is_rare(X)).any():
         X = X * np.where(rare, np.nan, 1)
     found = learned(model.fit(X, y, groups))
     arrays = {name: np.asarray(array, order="C") for name, array in found.arrays.items()}
