@@ -71,28 +71,30 @@ def seed_of(condition: str, size: int, number: int) -> int:
     return (CONDITIONS.index(condition) * 1000 + size) * 10**5 + number
 
 
+def with_and_without(
+    X: pd.DataFrame, labels: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    """Blanking EEG gives exactly the Stack fitted without it, so one fit serves both."""
+    model, new = Stack(["covariate", "mri", "eeg"]).fit(X.iloc[train], labels[train]), X.iloc[test]
+    no_eeg = new * np.where(X.columns.str.startswith("eeg:"), np.nan, 1)
+    return np.array([model.decision_function(table) for table in (new, no_eeg)])
+
+
 def trial(condition: str, size: int, number: int, repeats: int) -> Trial:
     X, labels, names = draw(condition, size, seed_of(condition, size, number))
     X = pd.DataFrame(X, columns=pd.Index(names, dtype=object))
-    no_eeg = X * np.where(X.columns.str.startswith("eeg:"), np.nan, 1)
-
-    def with_and_without(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        # Blanking EEG gives exactly the Stack fitted without it, so one fit serves both.
-        model = Stack(["covariate", "mri", "eeg"]).fit(X.iloc[train], labels[train])
-        return np.array([model.decision_function(table.iloc[test]) for table in (X, no_eeg)])
-
     patient = labels[:size] == 1
     gains, shares = np.empty((repeats, FOLDS)), np.empty((repeats, size))
     for repeat in range(repeats):
         for fold, (train, test) in enumerate(stratified_folds(patient, None, FOLDS, repeat)):
-            odds, ill = with_and_without(train, test), patient[test]
+            odds, ill = with_and_without(X, labels, train, test), patient[test]
             wins = np.sign(odds[:, ill, None] - odds[:, None, ~ill]) / 2
             pairs = wins[0] - wins[1]
             gains[repeat, fold] = pairs.mean()
             shares[repeat, test[ill]], shares[repeat, test[~ill]] = pairs.mean(1), pairs.mean(0)
     shares = shares.cumsum(axis=0) / np.arange(1, repeats + 1)[:, None]
     by_person = sum(shares[:, s].var(axis=1, ddof=1) / s.sum() for s in (patient, ~patient))
-    final = auc(labels[size:], with_and_without(np.arange(size), np.arange(size, len(X))).T)
+    final = auc(labels[size:], with_and_without(X, labels, *np.split(np.arange(len(X)), [size])).T)
     people = 4 * patient.sum() * (~patient).sum() / size
     return Trial(condition, size, people, gains, np.asarray(by_person), final[0] - final[1])
 

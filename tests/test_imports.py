@@ -19,7 +19,17 @@ LAYERS = [
         "prepare",
     ),
     *("architecture", "networks", "models", "evaluation", "analyses", "saved", "report"),
-    *("run", "kernel", "notebook", "publishing", "whole_study", "commands", "cli", "__main__"),
+    *(
+        "run",
+        "kernel",
+        "notebook",
+        "publishing",
+        "whole_study",
+        "validation",
+        "commands",
+        "cli",
+        "__main__",
+    ),
 ]
 SOURCES = [path for path in files.PACKAGE.rglob("*.py") if path != files.PACKAGE / "__init__.py"]
 

@@ -10,7 +10,9 @@ import pandas as pd
 
 from mcnnrf import files
 from mcnnrf.analyses.answer import Answer, answer
+from mcnnrf.analyses.planning import Plan, from_pilot
 from mcnnrf.analyses.questions import Question, position, questions_of
+from mcnnrf.analyses.sites import by_site
 from mcnnrf.cohort import checks
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.load import check_enough, load_cohorts
@@ -199,6 +201,22 @@ class Run:
         """The numbers, checks and verdict of each question; by default, of the study's."""
         questions = self.questions if questions is None else questions
         return answer(questions, [self.runner_for(question) for question in questions])
+
+    def answers_by_site(self, questions: Sequence[Question] | None = None) -> pd.DataFrame:
+        """The rows of `answers_by_site.csv`: each gain within each site, and at each left out."""
+        questions = self.questions if questions is None else questions
+        tables = [by_site(question, self.runner_for(question)) for question in questions]
+        return pd.concat(tables, ignore_index=True)
+
+    def plan(self, pilot: Answer) -> Plan:
+        """For a larger study of that addition. A gain that may be a confound's is not trusted."""
+        if pilot.asked.margin is not None:
+            raise InputError(
+                f"{pilot.question} That is a replacement, and plans are for additions. Put one "
+                "first in [[questions]]. `mcnnrf answer` says how many people would settle it."
+            )
+        cohort = self.runner_for(pilot.asked).cohort
+        return from_pilot(pilot.asked, cohort, pilot.baseline, 0 if pilot.doubts else pilot.gain)
 
     def splits(self, protocol: str = "cv", repeats: int | None = None) -> list[Split]:
         """The study's splits; with `repeats`, at most that many of its repeats."""

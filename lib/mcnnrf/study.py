@@ -296,7 +296,7 @@ class Study(Section):
                 "or more of [eeg], [mri] and [modalities.NAME]), `public`, or [simulation]"
             )
         if not self.tables:
-            if self.outcomes and self.public != "ds004504":
+            if self.outcomes and self.public not in ("biofind", "ds004504"):
                 raise ValueError("this cohort has its own two groups, so remove [[outcomes]]")
             return self
         if not self.participants:

@@ -9,7 +9,7 @@ from tests.cohort.clinic import Clinic
 
 from mcnnrf.analyses.answer import answers_table
 from mcnnrf.analyses.clinical import learning_curve
-from mcnnrf.analyses.confounds import leave_one_site_out
+from mcnnrf.analyses.sites import leave_one_site_out
 from mcnnrf.cli import main
 from mcnnrf.errors import InputError
 from mcnnrf.evaluation.comparison import Gain, verdict

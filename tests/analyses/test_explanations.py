@@ -1,7 +1,5 @@
 """A quick sample of `benchmarks.spoilt`, and what each guard says."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +10,9 @@ from mcnnrf.analyses import suspects
 from mcnnrf.cohort.others import readable
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.models import Stack
-from mcnnrf.models.by_batch import BATCH, ByBatch
-from mcnnrf.models.stepped import Stepped
+from mcnnrf.models.after import After
+from mcnnrf.prepare.batches import BATCH, WithinBatches
+from mcnnrf.prepare.steps import Steps
 from mcnnrf.report.findings import explanations_table
 from mcnnrf.run import Run
 
@@ -142,12 +141,10 @@ def test_a_sheet_numbered_by_diagnosis_is_no_confound(tmp_path):
     assert answer_of(clinic, tmp_path).verdict == "adds"
 
 
-@pytest.mark.parametrize(
-    "wrap", [partial(Stepped, columns=["covariate:age"]), partial(ByBatch, modalities=["mri"])]
-)
-def test_a_checks_model_learns_nothing_from_the_people_that_it_scores(wrap):
+@pytest.mark.parametrize("step", [Steps(["covariate:age"]), WithinBatches(["mri"])])
+def test_a_checks_model_learns_nothing_from_the_people_that_it_scores(step):
     cohort = simulate(eeg_features=8, mri_features=8)
     X = cohort.features.assign(**{BATCH: np.arange(len(cohort)) % 2})
-    model = wrap(Stack(["covariate", "mri"])).fit(X[:120], cohort.labels[:120])
+    model = After(step, Stack(["covariate", "mri"])).fit(X[:120], cohort.labels[:120])
     alone = [model.predict_proba(X.iloc[[row]])[0] for row in range(120, 130)]
     np.testing.assert_allclose(alone, model.predict_proba(X[120:])[:10])

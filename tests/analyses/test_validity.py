@@ -9,7 +9,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, precision_score, roc_auc_score
 
 from mcnnrf import files
-from mcnnrf.analyses import clinical, confounds
+from mcnnrf.analyses import clinical, confounds, sites
 from mcnnrf.analyses.leakage import HONEST, NETWORK, SELECTION, what_leakage_buys
 from mcnnrf.analyses.permutation import permutation_test, shuffles
 from mcnnrf.analyses.robustness import Gaps, Noise, Without
@@ -103,11 +103,11 @@ def test_the_permutation_test_holds_its_level_with_relatives_and_gaps(runner):
 
 
 def test_leave_one_site_out_trains_elsewhere_and_skips_one_sided_sites(runner):
-    found = confounds.leave_one_site_out(runner, {"Stack": Stack()}).iloc[0]
+    found = sites.leave_one_site_out(runner, {"Stack": Stack()}).iloc[0]
     here, X, y = COHORT.site == found["site"], COHORT.features, COHORT.labels
     scores = Stack().fit(X[~here], y[~here]).predict_proba(X[here])[:, 1]
     assert found["value"] == pytest.approx(roc_auc_score(y[here], scores))
-    skipped = confounds.leave_one_site_out(runner.on(site_decides()), {"Stack": Stack()})
+    skipped = sites.leave_one_site_out(runner.on(site_decides()), {"Stack": Stack()})
     assert set(findings.auc_table(skipped, "site").iloc[:, 1]) == {"too few in one group"}
 
 
@@ -178,6 +178,6 @@ def test_clinical_measures_equal_a_count_in_a_clinic_of_that_prevalence():
     ]
     np.testing.assert_allclose(clinical.predictive_values(*rates, 0.25), expected)
     odds = clinic.probability / (1 - clinic.probability) / 3
-    for threshold, benefit in clinical.decision_curve(equal, 0.25).items():
+    for threshold, benefit in clinical.decision_curve(equal, 0.25)["value"].items():
         cost = threshold / (1 - threshold)
         assert benefit == pytest.approx(((odds >= cost) * np.where(clinic.label, 1, -cost)).mean())

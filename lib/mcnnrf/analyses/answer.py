@@ -1,32 +1,41 @@
 """From questions to answers: the gain, the checks that it must pass, and the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 import pandas as pd
 
-from mcnnrf.analyses import confounds, sentences
-from mcnnrf.analyses.explanations import explanations
+from mcnnrf.analyses import confounds, planning, sentences
+from mcnnrf.analyses.explanations import ONE_SITE, explanations
 from mcnnrf.analyses.permutation import permutation_test
 from mcnnrf.analyses.questions import Question
-from mcnnrf.analyses.trial import Claim, at_face_value, gains
+from mcnnrf.analyses.trial import (
+    Claim,
+    Comparison,
+    as_measured,
+    at_face_value,
+    cross_validated,
+    p_information,
+)
+from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.evaluation.comparison import (
     CAN_REPLACE,
     CANNOT_REPLACE,
-    YES,
+    CANNOT_TELL,
+    CARRIES_INFORMATION,
+    LEVEL,
+    POSITIVE,
     Check,
     Gain,
     compare,
     holm,
     verdict,
 )
-from mcnnrf.evaluation.metrics import fold_scores
 from mcnnrf.evaluation.runner import Runner
 
-LEVEL = 0.05
 BEYOND_DOUBT = 1e-4
-CHANCE = "Better than chance"
+CHANCE, SITE_ALONE = "Better than chance", "Site alone"
 
 
 @dataclass(frozen=True)
@@ -40,14 +49,17 @@ class Answer:
         and of its replacement.
     gain, ci_low, ci_high : float
         `value` less `baseline`, with its 95% interval.
-    p_information : None
-        Left empty: no direct test of information is made.
+    p_information : float or None
+        Of "the addition says nothing that the baseline and the site do not"; None for a
+        replacement.
     verdict : str
-        "adds", "adds nothing useful", "can replace", "cannot replace" or "cannot tell".
+        "adds", "carries information", "adds nothing useful", "can replace", "cannot replace" or
+        "cannot tell".
     p_value : float
         Two-sided: of no gain or, for a replacement, of losing exactly the margin.
     p_holm : float or None
-        For a secondary question, the corrected p-value of its "yes".
+        For a secondary question, the corrected p-value of its "yes"; or of its information, if
+        that is all that it points to.
     people : int
         How many were tested: those with every modality of the question.
     tried : dict
@@ -76,8 +88,22 @@ class Answer:
         return f"{sentences.conclusion(self.asked, self.verdict)} {self.reason}"
 
     @property
+    def qualified_verdict(self) -> str:
+        alone = self.verdict in POSITIVE and any(check.name == ONE_SITE for check in self.checks)
+        return f"{self.verdict}, but that rests on one site" if alone else self.verdict
+
+    @property
     def heading(self) -> str:
-        return f"{self.outcome}: {self.question} Verdict: {self.verdict}."
+        return f"{self.outcome}: {self.question} Verdict: {self.qualified_verdict}."
+
+    @property
+    def interval(self) -> Gain:
+        return Gain(self.gain, self.ci_low, self.ci_high, self.p_value)
+
+    @property
+    def doubts(self) -> list[str]:
+        """The failed checks that point to a confound, and so to a gain that may not be real."""
+        return [check.name for check in self.checks if check.bears_on_no and not check.passed]
 
     @property
     def beats_chance(self) -> bool:
@@ -95,94 +121,124 @@ def answers_table(answers: Sequence[Answer]) -> pd.DataFrame:
 class Evidence(NamedTuple):
     """All that one question's own people say about it."""
 
-    baseline: float
-    value: float
-    gain: Gain
-    people: int
+    question: Question
+    cohort: Cohort
+    comparison: Comparison
+    p_information: float | None
     checks: list[Check]
     tried: dict[str, str]
 
 
 def answer(questions: Sequence[Question], runners: Sequence[Runner]) -> list[Answer]:
-    """Each question on its own runner's people. All but the first get Holm's correction."""
-    found = [weigh(*pair) for pair in zip(questions, runners, strict=True)]
-    # Only evidence for a "yes" is corrected: a large loss must not make another's gain easier.
-    for_yes = [
-        evidence.gain.p_value if evidence.gain.gain > -(question.margin or 0) else 1.0
-        for question, evidence in zip(questions, found, strict=True)
-    ]
-    corrected = [None, *holm(for_yes[1:]).tolist()]
-    answers = []
-    for question, evidence, p_holm in zip(questions, found, corrected, strict=True):
-        gain, checks = evidence.gain, list(evidence.checks)
-        if p_holm is not None and at_face_value(question, gain) in YES:
-            finding = sentences.after_holm(p_holm, len(questions) - 1, p_holm < LEVEL)
-            checks.append(Check("Several questions", p_holm < LEVEL, finding))
-        change = sentences.change(
-            question, evidence.people, evidence.baseline, evidence.value, gain
-        )
-        answers.append(
-            Answer(
-                outcome=question.outcome.name,
-                question=question.text,
-                metric=question.outcome.metric,
-                baseline=evidence.baseline,
-                value=evidence.value,
-                **gain._asdict(),
-                p_information=None,
-                verdict=verdict(
-                    gain, question.analysis.smallest_useful_gain, checks, question.margin
-                ),
-                reason=" ".join(
-                    [change, *(c.finding for c in checks if c.notable or not c.passed)]
-                ),
-                p_holm=p_holm,
-                people=evidence.people,
-                checks=tuple(checks),
-                tried=evidence.tried,
-                asked=question,
-            )
-        )
-    return answers
+    """Each question on its own runner's people, by cross-validation."""
+    found = []
+    for question, runner in zip(questions, runners, strict=True):
+        comparison = cross_validated(question, runner)
+        chance = _against_chance(question, runner, comparison)
+        found.append(weigh(question, runner, comparison, chance))
+    return judged(found)
 
 
-def weigh(question: Question, runner: Runner) -> Evidence:
-    """The gain, the checks on the model, and those on whichever verdict the gain points to."""
-    predictions, gain, own_worth = gains(question, runner)
-    proposed, score = question.name_of(question.proposed), question.outcome.score
-    scores = fold_scores(predictions, score).mean()
-    baseline, value = float(scores[question.name_of(question.baseline)]), float(scores[proposed])
-
-    checks = [_against_chance(question, runner, predictions, value)]
+def weigh(
+    question: Question,
+    runner: Runner,
+    comparison: Comparison,
+    chance: Check,
+    reading: Callable[[Cohort], Cohort] = as_measured,
+) -> Evidence:
+    """The test of information, and the checks on whichever verdict the numbers point to."""
+    p = p_information(question, runner) if question.margin is None else None
+    checks, tried = [chance], dict[str, str]()
     if (site := confounds.site_score(runner)) is not None:
         apart = site < confounds.SITE_DECIDES
         finding = sentences.site_alone(question, site, apart)
-        checks.append(Check("Site alone", apart, finding, bears_on_no=True))
+        checks.append(Check(SITE_ALONE, apart, finding, bears_on_no=True))
 
-    claim = at_face_value(question, gain)
-    if own_worth and claim == CAN_REPLACE:
+    claim = at_face_value(question, comparison.gain, p)
+    if (own_worth := comparison.own_worth) and claim == CAN_REPLACE:
         finding = sentences.own_worth(question, own_worth)
         checks.append(Check("Useful by itself", own_worth.ci_low > 0, finding))
     # Each of these credits one side with something that the other lacks.
-    more: list[Check] = []
-    tried: dict[str, str] = {}
-    if claim in (*YES, CANNOT_REPLACE):
-        more, tried = explanations(Claim(question, runner, gain))
-    return Evidence(baseline, value, gain, predictions["person"].nunique(), checks + more, tried)
+    if claim in (*POSITIVE, CANNOT_REPLACE):
+        more, tried = explanations(Claim(question, runner, comparison.gain, claim, reading))
+        checks += more
+    return Evidence(question, runner.cohort, comparison, p, checks, tried)
 
 
-def _against_chance(
-    question: Question, runner: Runner, predictions: pd.DataFrame, value: float
-) -> Check:
+def judged(found: Sequence[Evidence]) -> list[Answer]:
+    """All but the first get Holm's correction: their gains together, and their information."""
+    for_gain, for_information = [], []
+    for one in found[1:]:
+        # Only evidence for a "yes" is corrected: a large loss must not make another's gain easier.
+        gain = one.comparison.gain
+        for_gain.append(gain.p_value if gain.gain > -(one.question.margin or 0) else 1.0)
+        for_information.append(one.p_information or 1.0)
+    corrected = zip(holm(for_gain).tolist(), holm(for_information).tolist(), strict=True)
+    return [
+        _answer(one, p_values, len(found) - 1)
+        for one, p_values in zip(found, [(None, None), *corrected], strict=True)
+    ]
+
+
+def _answer(evidence: Evidence, corrected: tuple, secondary: int) -> Answer:
+    question, cohort, (predictions, baseline, value, gain, _), p, checks, tried = evidence
+    claim, people = at_face_value(question, gain, p), predictions["person"].nunique()
+    p_holm = corrected[1] if claim == CARRIES_INFORMATION else corrected[0]
+    if p_holm is not None and claim in POSITIVE:
+        finding = sentences.after_holm(p_holm, secondary, p_holm < LEVEL)
+        checks = [*checks, Check("Several questions", p_holm < LEVEL, finding)]
+    decided = verdict(gain, question.analysis.smallest_useful_gain, checks, question.margin, p)
+    reason = [sentences.change(question, people, baseline, value, gain)]
+    if p is not None:
+        reason.append(sentences.information(p, confounds.has_sites(cohort)))
+    reason += [check.finding for check in checks if check.notable or not check.passed]
+    if decided in (CANNOT_TELL, CARRIES_INFORMATION):
+        reason.append(_what_would_settle(evidence))
+    return Answer(
+        outcome=question.outcome.name,
+        question=question.text,
+        metric=question.outcome.metric,
+        baseline=baseline,
+        value=value,
+        **gain._asdict(),
+        p_information=p,
+        verdict=decided,
+        reason=" ".join(reason),
+        p_holm=p_holm,
+        people=people,
+        checks=tuple(checks),
+        tried=tried,
+        asked=question,
+    )
+
+
+def _what_would_settle(evidence: Evidence) -> str:
+    question, cohort, comparison = evidence[:3]
+    if any(check.name == SITE_ALONE and not check.passed for check in evidence.checks):
+        return sentences.not_a_matter_of_people()
+    learns = comparison.predictions["protocol"].eq("cv").all()
+    gain, needed = planning.to_settle(
+        question, cohort, comparison.baseline, comparison.gain, learns
+    )
+    text = sentences.to_settle(gain, needed, planning.tested_people(cohort)[0])
+    if any(check.bears_on_no and not check.passed for check in evidence.checks):
+        return sentences.without_the_cause(text)
+    return text
+
+
+def _against_chance(question: Question, runner: Runner, comparison: Comparison) -> Check:
     """By permutation, unless the result is beyond doubt.
 
     Near chance the interval is too narrow, and lets too many small cohorts of noise pass.
     """
-    name, model = question.headline
-    guesses = predictions[predictions["model"] == name].assign(model="", probability=0.5)
-    gain = compare(pd.concat([predictions, guesses]), name, "", score=question.outcome.score)
-    p = None
+    gain, p = over_guessing(question, comparison), None
     if gain.gain < 0 or gain.p_value > BEYOND_DOUBT:
-        p = permutation_test(runner, model, question.analysis.permutations).p_value
+        p = permutation_test(runner, question.headline[1], question.analysis.permutations).p_value
     passed = p is None or p <= LEVEL
-    return Check(CHANCE, passed, sentences.chance(question, value, p, passed))
+    return Check(CHANCE, passed, sentences.chance(question, comparison.value, p, passed))
+
+
+def over_guessing(question: Question, comparison: Comparison) -> Gain:
+    name, predictions = question.headline[0], comparison.predictions
+    guesses = predictions[predictions["model"] == name].assign(model="", probability=0.5)
+    return compare(pd.concat([predictions, guesses]), name, "", score=question.outcome.score)

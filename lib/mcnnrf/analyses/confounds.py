@@ -1,8 +1,6 @@
 """Is it the disease that the model recognises, or age, sex and site?"""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,7 @@ from mcnnrf.cohort.cohort import SMALL_CELL, Cohort
 from mcnnrf.cohort.describe import auc_standard_error
 from mcnnrf.evaluation.metrics import fold_scores, interval, summarise
 from mcnnrf.evaluation.runner import Runner
-from mcnnrf.evaluation.splits import Splitter, seed_from
+from mcnnrf.evaluation.splits import Splitter
 from mcnnrf.models import Stack
 from mcnnrf.outcomes.auc import auc
 from mcnnrf.outcomes.outcome import outcome_of
@@ -29,7 +27,7 @@ def has_sites(cohort: Cohort) -> bool:
 
 def with_site(cohort: Cohort) -> Cohort:
     """The cohort with one more covariate column per site."""
-    if not has_sites(cohort):
+    if not has_sites(cohort) or cohort.block(COVARIATE).columns.str.startswith(SITE).any():
         return cohort
     return replace(cohort, features=pd.concat([cohort.features, _sites(cohort)], axis=1))
 
@@ -91,33 +89,11 @@ def adjustable(cohort: Cohort) -> Cohort | None:
     )
 
 
-def leave_one_site_out(runner: Runner, models: Mapping[str, Any]) -> pd.DataFrame:
-    """AUC at each site of models trained at the others; NaN where either side lacks a group.
-
-    Here and in `by_subgroup`, a site of very few people goes unnamed.
-    """
-    splitter, site, splits, sizes = runner.splitter, runner.cohort.site, [], {}
-    assert site is not None
-    for number, name in enumerate(sorted(site.dropna().unique())):
-        test = np.flatnonzero((site == name).to_numpy() & splitter.complete)
-        elsewhere = np.flatnonzero(((site != name) & site.notna()).to_numpy())
-        if len(test) < SMALL_CELL:
-            continue
-        seed, sizes[str(name)] = seed_from(runner.settings.seed, 8, number), len(test)
-        split = splitter.split((str(name), 0, 0), elsewhere, test, seed)  # a protocol for each site
-        if min(splitter.most_folds(split.train), splitter.most_folds(test)) >= FEWEST:
-            splits.append(split)
-    rows = [(name, model, size) for name, size in sizes.items() for model in models]
-    table = pd.DataFrame(rows, columns=["protocol", "model", "people"])
-    if splits:
-        found = summarise(runner.evaluate(models, splits).predictions).query("metric == 'auc'")
-        table = table.merge(found, how="left")
-    table = table.rename(columns={"protocol": "site"})
-    return table.reindex(columns=["site", "model", "people", "value", "ci_low", "ci_high"])
-
-
 def by_subgroup(predictions: pd.DataFrame, subgroup: pd.Series) -> pd.DataFrame:
-    """AUC within each sex or site. Folds are too small for this, so each repeat is pooled."""
+    """AUC within each sex or site. Folds are too small for this, so each repeat is pooled.
+
+    A subgroup of very few people goes unnamed.
+    """
     rows = []
     for (name, model), own in predictions.groupby([predictions["person"].map(subgroup), "model"]):
         controls, patients = (own["group"][own["label"] == side].nunique() for side in (0, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,22 @@ import pandas as pd
 from mcnnrf.analyses import blanks, confounds, sentences, suspects
 from mcnnrf.analyses.batches import worst_batches
 from mcnnrf.analyses.candidates import Candidate, candidates
+from mcnnrf.analyses.sites import sites_of
 from mcnnrf.analyses.suspects import MIRROR, SUSPECT
-from mcnnrf.analyses.trial import Claim, Retrial, Wrap
+from mcnnrf.analyses.trial import Claim, Retrial
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.others import LISTED
-from mcnnrf.evaluation.comparison import Check
-from mcnnrf.models.by_batch import BATCH, ByBatch
-from mcnnrf.models.stepped import Stepped
+from mcnnrf.evaluation.comparison import POSITIVE, Check
+from mcnnrf.prepare.batches import BATCH, WithinBatches
+from mcnnrf.prepare.steps import Steps
 from mcnnrf.study import COVARIATE, section_of
 
 STANDS_OUT = 2.5  # times the strength of the next column
 MOST_TRIED_ALONE = 4
 MOST_STEPPED = 6  # any further suspects act linearly
+ONE_SITE = "One site"
+LEFT_WITHOUT = 1 / 3  # of a gain: with less left in the other sites, it rests on the one
+NO_TRACE = 0.3  # the same for the p-value of information
 
 
 def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
@@ -43,13 +47,16 @@ def explanations(claim: Claim) -> tuple[list[Check], dict[str, str]]:
     for name in {one.name for one in found}:
         tried[name] += sentences.fate(name in blamed, check.passed)
     tried |= {name: f"excused: {why}" for name, why in cohort.excused.items()}
-    return [*checks, check, *_within_batches(claim, recorded), *_own_columns(claim, rival)], tried
+    checks += [check, *_within_batches(claim, recorded), *_own_columns(claim, rival)]
+    if claim.verdict in POSITIVE:
+        checks += _one_site(claim, own, rival)
+    return checks, tried
 
 
-def _retried(claim: Claim, cohort: Cohort, keep: np.ndarray, wrap: Wrap = None) -> Retrial | None:
+def _retried(claim: Claim, cohort: Cohort, keep: np.ndarray, step: Any = None) -> Retrial | None:
     """None if too few people are left."""
     enough = confounds.enough(cohort, keep & cohort.is_complete)
-    return claim.retried(cohort.subset(keep), wrap) if enough else None
+    return claim.retried(cohort.subset(keep), step) if enough else None
 
 
 def _site_and_gaps(claim: Claim, own: pd.Series) -> tuple[Cohort, list[Check]]:
@@ -109,8 +116,8 @@ def _allowing_for(claim: Claim, cohort: Cohort, found: Sequence[Candidate]) -> R
             added.append(pd.get_dummies(values, prefix=name, dtype=float).mask(values.isna()))
     keep = pd.concat(added, axis=1).notna().all(axis=1).to_numpy()
     features = pd.concat([cohort.features, *added], axis=1)
-    wrap = partial(Stepped, columns=tuple(stepped[:MOST_STEPPED])) if stepped else None
-    return _retried(claim, replace(cohort, features=features), keep, wrap)
+    step = Steps(stepped[:MOST_STEPPED]) if stepped else None
+    return _retried(claim, replace(cohort, features=features), keep, step)
 
 
 def _within_batches(claim: Claim, recorded: Sequence[Candidate]) -> Iterator[Check]:
@@ -124,8 +131,8 @@ def _within_batches(claim: Claim, recorded: Sequence[Candidate]) -> Iterator[Che
             **{BATCH: codes}
         )
         features = pd.concat([cohort.features, added.set_axis(cohort.labels.index)], axis=1)
-        wrap = partial(ByBatch, modalities=tuple(one.name for one in claim.rivals))
-        again = claim.retried(replace(cohort, features=features), wrap)
+        step = WithinBatches([one.name for one in claim.rivals])
+        again = claim.retried(replace(cohort, features=features), step)
         titles = [one.title for one in claim.rivals]
         yield Check("Batches", again.holds, sentences.batches(titles, batch.name, again), True)
 
@@ -154,3 +161,28 @@ def _own_columns(claim: Claim, rival: pd.Series) -> Iterator[Check]:
         best = str(strength.index[0])
         if (again := without([best])) and not again.holds:
             yield Check("One column", True, sentences.one_column(best, again), notable=True)
+
+
+def _one_site(claim: Claim, own: pd.Series, rival: pd.Series) -> list[Check]:
+    """The comparison without a site that gives much of the evidence. It withholds no verdict."""
+    cohort, bar = claim.runner.cohort, -(claim.question.margin or 0)
+    if not (sites := list(sites_of(cohort))):
+        return []
+    assert cohort.site is not None
+    places = cohort.site[own.index]
+    given = np.column_stack([pd.get_dummies(places, dummy_na=True, dtype=float), rival])
+    both = np.column_stack([cohort.labels[own.index], own])
+    evidence = (both - given @ np.linalg.lstsq(given, both)[0]).prod(axis=1)
+    shares = {site.name: evidence[places == site.name].sum() for site in sites}
+    for site in sorted(sites, key=lambda site: -shares[site.name])[:2]:
+        if shares[site.name] < LEFT_WITHOUT * evidence.sum():
+            break
+        elsewhere = cohort.site.notna().to_numpy() & ~site.here
+        again = _retried(claim, confounds.with_site(cohort), elsewhere)
+        if again and again.gain:
+            gone = again.gain.gain - bar < LEFT_WITHOUT * (claim.gain.gain - bar)
+        else:
+            gone = not again or (again.p_information or 0) > NO_TRACE
+        if gone and not (again and again.holds):
+            return [Check(ONE_SITE, True, sentences.one_site(site.name, again), notable=True)]
+    return []

@@ -49,6 +49,11 @@ class Question:
         return tuple(one for one in self.proposed if one not in self.baseline)
 
     @property
+    def sides(self) -> tuple[Modalities, ...]:
+        """What is fitted. A replacement is also set against the covariates alone."""
+        return (self.proposed, self.baseline, *([] if self.margin is None else [()]))
+
+    @property
     def against_chance(self) -> bool:
         return not (self.baseline or self.covariates)
 
@@ -132,6 +137,10 @@ def questions_of(study: Study, cohorts: Sequence[Cohort]) -> list[Question]:
             raise InputError(f"[[questions]] ask twice: {question.text} Remove one.")
         seen.add(key)
     return questions
+
+
+def default_question(cohort: Cohort, analysis: Analysis) -> Question:
+    return _question(None, cohort, analysis)
 
 
 def position(wanted: str, names: Sequence[str], kind: str) -> int:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from mcnnrf.analyses.planning import MOST_PEOPLE, POWER
 from mcnnrf.analyses.questions import Question
-from mcnnrf.analyses.trial import Retrial
+from mcnnrf.analyses.trial import KEPT, Retrial
 from mcnnrf.evaluation import comparison
 from mcnnrf.evaluation.comparison import Gain
 from mcnnrf.tables.names import counted, in_words, toml_list
@@ -29,6 +30,14 @@ def conclusion(question: Question, verdict: str) -> str:
         yes, no = f"{adds} to {baseline}", f"{adds} nothing useful to {baseline}"
     if verdict == comparison.CANNOT_TELL:
         return f"This cohort cannot tell whether {subject} {yes} {question.outcome.purpose}."
+    if verdict == comparison.CARRIES_INFORMATION:
+        carries = "carry" if question.plural else "carries"
+        beyond = "" if question.against_chance else f" beyond {baseline}"
+        return (
+            f"In this cohort, {subject} {carries} information{beyond} {question.outcome.purpose}: "
+            "there is a signal, but too few people to say how much it helps. That is a reason for "
+            "a larger study. It does not show better diagnoses, or any use in a clinic."
+        )
     found = yes if verdict in comparison.YES else no
     return f"In this cohort, {subject} {found} {question.outcome.purpose}."
 
@@ -51,6 +60,27 @@ def change(question: Question, people: int, baseline: float, value: float, gain:
     if gain.ci_low <= 0:
         return f"{numbers} The true gain could be nil, or useful ({useful:g} or more)."
     return numbers
+
+
+def information(p: float, sites: bool) -> str:
+    return f"The test of information{', allowing for site,' if sites else ''} gives {p_value(p)}."
+
+
+def to_settle(gain: float, people: int | None, have: int) -> str:
+    start = f"If the change in a very large study is {gain:+.3f},"
+    if people is None:
+        return f"{start} even {MOST_PEOPLE:,} people would probably not settle it."
+    if people <= have:  # the planned study is no larger than this one, which was unlucky
+        return f"{start} a new study of this size would settle it {POWER:.0%} of the time or more."
+    return f"{start} about {people:,} people in all would settle it, {POWER:.0%} of the time."
+
+
+def not_a_matter_of_people() -> str:
+    return "No number of people would settle it, unless each site recruits both groups."
+
+
+def without_the_cause(settling: str) -> str:
+    return f"More people with the same problem may not help. Without it: {settling}"
 
 
 def chance(question: Question, value: float, p: float | None, passed: bool) -> str:
@@ -90,9 +120,13 @@ def allowing(sites: bool, lacking: Sequence[str]) -> str:
 
 
 def _again(condition: str, again: Retrial) -> str:
+    if again.gain is None:
+        return f"{condition}, the test of information gives {p_value(again.p_information or 0)}."
     found = f"{condition}, the change is {gain_in_words(again.gain)}"
     if again.own_worth:
         found += f", and the gain over the covariates alone is {gain_in_words(again.own_worth)}"
+    elif again.holds and again.gain.ci_low <= 0 < again.gain.gain:
+        found += f", which keeps {KEPT:.0%} or more of the gain"
     return f"{found}."
 
 
@@ -161,6 +195,21 @@ def foreign(columns: Sequence[str], again: Retrial, section: str) -> str:
 
 def one_column(column: str, again: Retrial) -> str:
     return _again(f"The result rests on one column: without {column.partition(':')[2]}", again)
+
+
+def one_site(name: str, again: Retrial | None) -> str:
+    start = "The result rests on one site"
+    if again is None:
+        return f"{start}, {name}: the others have too few people in one group to show it."
+    return _again(f"{start}: without {name}", again)
+
+
+def sites_differ(scheme: str, p: float) -> str:
+    if p >= comparison.LEVEL:
+        found = "are not shown to differ, though a few small sites can hide a large difference"
+    else:
+        found = "differ"
+    return f"{scheme}, the sites' gains {found} ({p_value(p)})."
 
 
 def after_holm(p: float, count: int, passed: bool) -> str:

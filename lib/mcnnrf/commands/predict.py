@@ -21,6 +21,18 @@ def named_file(text: str) -> tuple[str, Path]:
     return name, Path(file).expanduser()
 
 
+def add_overrules(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column, or a pattern with *, to score whatever its scale",
+    )
+    add("--any-options", action="store_true", help="score features made with other options")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="a run's `model` folder, or the file in it")
@@ -46,13 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="FILE", help="the .csv or .tsv to write"
     )
     add(
-        "--accept",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="a column, or a pattern with *, to score whatever its scale",
+        "--prevalence",
+        type=float,
+        metavar="SHARE",
+        help="the share of the positive group in your clinic, such as 0.2; default: 0.5",
     )
-    add("--any-options", action="store_true", help="score features made with other options")
+    add_overrules(parser)
     add = parser.add_argument_group("external validation").add_argument
     add("--labels", type=Path, metavar="FILE", help="a participants table with the diagnoses")
     add("--label", metavar="COLUMN", help="their column; by default, the study's")
@@ -83,22 +94,21 @@ def run(arguments: argparse.Namespace) -> None:
         tables[model.block_named(name)].append(path)
     inputs = [model_file(arguments.model), *(path for own in tables.values() for path in own)]
     inputs += filter(None, [arguments.labels])
-    output, receipt = arguments.output, Receipt.beside(arguments.output.absolute())
-    receipt.check_free("predict", [output.absolute()], inputs)
+    receipt = Receipt.beside(output := arguments.output.absolute())
+    receipt.check_free("predict", [output], inputs)
     if output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"-o must end in .csv or .tsv; got {output}.")
     given = {name: tables[name] for name in model.titles if tables[name]}
     reading = {name: getattr(arguments, name) for name in READING}
-    predictions = model.predict(
-        tables=given, accept=arguments.accept, any_options=arguments.any_options, **reading
-    )
+    options = {name: getattr(arguments, name) for name in ("accept", "any_options", "prevalence")}
+    predictions = model.predict(tables=given, **options, **reading)
     metrics = None
     if arguments.labels:
         labelling = {name: getattr(arguments, name) for name in LABELLING}
         metrics = model.validate(predictions, arguments.labels, **reading, **labelling)
-    receipt.check_free("predict", [output.absolute()], inputs)
+    receipt.check_free("predict", [output], inputs)
     write_csv(predictions.reset_index(), output)
-    receipt.record([output.absolute()], command="predict")
+    receipt.record([output], command="predict")
 
     print(model)
     negative, positive = model.description.group_names
@@ -120,7 +130,7 @@ def run(arguments: argparse.Namespace) -> None:
     for name, paths in given.items():
         if model.description.tables[name].made_with and not made_with(paths):
             print(f"{paths[0]} has no receipt, so the options that made it were not checked.")
-    print(f"Wrote {output}.")
+    print(f"Wrote {arguments.output}.")
     if metrics is not None:
         sizes = metrics[["patients", "controls"]].iloc[0]
         named = arguments.positive or [positive], arguments.negative or [negative]
@@ -131,7 +141,13 @@ def run(arguments: argparse.Namespace) -> None:
                 f"  {row.metric:12} {row.value:.3f} (95% CI {row.ci_low:.3f} to {row.ci_high:.3f})"
             )
         print("It is external only if none of these people, or their relatives, trained the model.")
+        print(
+            "`mcnnrf validate` gives a report, with calibration and whether a modality still adds."
+        )
+    mix = "both groups are equally common"
+    if arguments.prevalence:
+        mix = f"{100 * arguments.prevalence:g}% of such people are {positive!r}"
     print(
-        f"\nThe probability is that of {positive!r} against {negative!r}, where both groups are "
-        "equally common. Research software, not a medical device."
+        f"\nThe probability is that of {positive!r} against {negative!r}, where {mix}. "
+        "Research software, not a medical device."
     )

@@ -17,7 +17,10 @@ from mcnnrf.tables.names import suggestion
 FLOOR = 2.0  # chosen, with the variance below, in benchmarks/added_value.py
 ADDS, NOTHING_USEFUL, CANNOT_TELL = "adds", "adds nothing useful", "cannot tell"
 CAN_REPLACE, CANNOT_REPLACE = "can replace", "cannot replace"
+CARRIES_INFORMATION = "carries information"
 YES = (ADDS, CAN_REPLACE)
+POSITIVE = (*YES, CARRIES_INFORMATION)
+LEVEL = 0.05
 
 
 class Gain(NamedTuple):
@@ -52,7 +55,7 @@ def standard_error(gains: np.ndarray, people: float) -> float:
 def compare(
     predictions: pd.DataFrame, better: str, than: str, margin: float = 0.0, score: Scorer = auc
 ) -> Gain:
-    """The score of model `better` minus that of `than`, over one cross-validation.
+    """The score of model `better` minus that of `than`, in a cross-validation or a single test.
 
     Parameters
     ----------
@@ -77,17 +80,37 @@ def compare(
     if tested.unstack("model", fill_value=0).diff(axis=1).abs().max(axis=None) > 0:
         raise InputError(f"{better} and {than} must be tested on the same people in each fold.")
     gains = (scores[better] - scores[than]).unstack("fold").to_numpy()
-    if gains.shape[1] < 2 or np.isnan(gains).any():
+    sizes = rows.groupby("label")["group"].nunique()
+    if gains.shape[1] < min(gains.size, 2) or np.isnan(gains).any() or sizes.min() < 2:
         raise InputError(
-            "Comparing models needs cross-validation: at least 2 folds in every repeat, each "
-            "with people of both groups."
+            "Comparing models needs a single test, or at least 2 folds in every repeat, each "
+            "with people of both groups; and at least 2 unrelated people in a group."
         )
     # The size of a balanced cohort of unrelated people that would be as informative.
-    people = 4 / (1 / rows.groupby("label")["group"].nunique()).sum()
-    gain, error, t = float(gains.mean()), standard_error(gains, people), stats.t(gains.size - 1)
+    people, gain = 4 / (1 / sizes).sum(), float(gains.mean())
+    if gains.size == 1:
+        gains = _jackknifed(rows, better, than, score)
+    error, t = standard_error(gains, people), stats.t(gains.size - 1)
     half = float(t.ppf(0.975)) * error
     p_value = float(2 * t.sf(abs(gain + margin) / error))
     return Gain(gain, max(gain - half, -1.0), min(gain + half, 1.0), p_value)
+
+
+def _jackknifed(rows: pd.DataFrame, better: str, than: str, score: Scorer) -> np.ndarray:
+    """In a single test, each person or family stands in for a fold, by what their absence does."""
+    sides = [
+        [
+            rows[name][rows["model"] == model].to_numpy()
+            for name in ("group", "label", "probability")
+        ]
+        for model in (better, than)
+    ]
+    everyone = rows["group"].unique()
+    first, second = (
+        np.array([score(labels[groups != one], values[groups != one]) for one in everyone])
+        for groups, labels, values in sides
+    )
+    return (len(everyone) - 1) * (first - second)[None]
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
@@ -102,6 +125,7 @@ def verdict(
     smallest_useful_gain: float,
     checks: Iterable[Check] = (),
     margin: float | None = None,
+    p_information: float | None = None,
 ) -> str:
     """The one place where a verdict is decided.
 
@@ -118,6 +142,8 @@ def verdict(
         The other explanations that were tried.
     margin : float, optional
         For a replacement: the loss that it may cost.
+    p_information : float, optional
+        For an addition, from `information_test`. It counts only where the interval decides nothing.
 
     Examples
     --------
@@ -131,4 +157,9 @@ def verdict(
     failed = [check for check in checks if not check.passed]
     if gain.ci_high < ruled_out:
         return CANNOT_TELL if any(check.bears_on_no for check in failed) else no
-    return yes if gain.ci_low > needed and not failed else CANNOT_TELL
+    if failed:
+        return CANNOT_TELL
+    if gain.ci_low > needed:
+        return yes
+    informative = margin is None and p_information is not None and p_information < LEVEL
+    return CARRIES_INFORMATION if informative else CANNOT_TELL

@@ -66,9 +66,18 @@ def by_repeat(predictions: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def corrected_error(by_fold: np.ndarray, folds: int) -> float:
-    """Nadeau and Bengio's standard error, which more repeats cannot shrink to nothing."""
-    return float(np.sqrt((1 / by_fold.size + 1 / (folds - 1)) * by_fold.var(ddof=1)))
+def corrected_error(by_fold: np.ndarray, folds: int, trained: float = 1) -> float:
+    """Nadeau and Bengio's standard error, which more repeats cannot shrink to nothing.
+
+    It grows with the ratio of test to training people, of whom the share `trained` was used.
+    """
+    return float(np.sqrt((1 / by_fold.size + 1 / (trained * (folds - 1))) * by_fold.var(ddof=1)))
+
+
+def worth(share: float, error: float, people: float) -> float:
+    """How many independent people would give a share that standard error; at most `people`."""
+    spread = share * (1 - share)
+    return max(min(people, spread / error**2) if error > 0 and spread > 0 else people, 1)
 
 
 def interval(value: float, error: float, people: float, quantile: float) -> tuple[float, float]:
@@ -76,16 +85,16 @@ def interval(value: float, error: float, people: float, quantile: float) -> tupl
 
     It stays inside [0, 1], and keeps a width when every prediction is right.
     """
-    spread = value * (1 - value)
-    worth = min(people, spread / error**2) if error > 0 and spread > 0 else people
-    pull = quantile**2 / max(worth, 1)
-    half = np.sqrt(pull * spread + pull**2 / 4)
+    pull = quantile**2 / worth(value, error, people)
+    half = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
     return max((value + pull / 2 - half) / (1 + pull), 0), min(
         (value + pull / 2 + half) / (1 + pull), 1
     )
 
 
-def _across_folds(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float], float]:
+def _across_folds(
+    rows: pd.DataFrame, trained: float
+) -> tuple[dict[str, float], dict[str, float], float]:
     aucs = fold_scores(rows).iloc[:, 0].unstack("fold").to_numpy()
     counts = pd.DataFrame(outcomes(rows["label"], rows["probability"]))
     counts = counts.groupby([rows["repeat"].to_numpy(), rows["fold"].to_numpy()]).sum()
@@ -95,7 +104,7 @@ def _across_folds(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, float
     # Jackknife values stand in for each fold's own metric, which a small fold can leave undefined.
     by_fold = {"auc": aucs} | {m: folds * pooled[m] - (folds - 1) * without[m] for m in pooled}
     values = {m: float(v.mean()) for m, v in ({"auc": aucs} | pooled).items()}
-    errors = {metric: corrected_error(v, folds) for metric, v in by_fold.items()}
+    errors = {metric: corrected_error(v, folds, trained) for metric, v in by_fold.items()}
     return values, errors, stats.t.ppf(0.975, aucs.size - 1)
 
 
@@ -117,21 +126,22 @@ def _across_people(rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, floa
     return scores(labels, probabilities), errors, stats.norm.ppf(0.975)
 
 
-def summarise(predictions: pd.DataFrame) -> pd.DataFrame:
+def summarise(predictions: pd.DataFrame, trained: float = 1) -> pd.DataFrame:
     """Columns model, protocol, metric, value, ci_low and ci_high; and condition, if it varies.
 
     With several folds, the interval comes from their spread, corrected for their overlap. With
-    one, people (or families) are resampled.
+    one, people (or families) are resampled. `trained` is the share of each training fold that the
+    models were given.
     """
     if "condition" in predictions and predictions["condition"].nunique() > 1:
         conditions = predictions.groupby("condition", sort=False)
-        parts = (summarise(rows).assign(condition=name) for name, rows in conditions)
+        parts = (summarise(rows, trained).assign(condition=name) for name, rows in conditions)
         return pd.concat(parts, ignore_index=True)
     table = []
     for (model, protocol), rows in predictions.groupby(["model", "protocol"], sort=False):
         values, errors, quantile = (
-            _across_folds if rows["fold"].nunique() > 1 else _across_people
-        )(rows)
+            _across_folds(rows, trained) if rows["fold"].nunique() > 1 else _across_people(rows)
+        )
         controls, patients = (rows["group"][rows["label"] == side].nunique() for side in (0, 1))
         called = (rows["probability"] >= THRESHOLD).mean() * rows["group"].nunique()
         people = {"sensitivity": patients, "specificity": controls, "precision": called}

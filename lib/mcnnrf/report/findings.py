@@ -9,14 +9,18 @@ import pandas as pd
 from mcnnrf.analyses.answer import Answer
 from mcnnrf.analyses.clinical import confusion
 from mcnnrf.analyses.sentences import p_value
-from mcnnrf.evaluation.comparison import compare, holm
+from mcnnrf.evaluation.comparison import Check, compare, holm
 from mcnnrf.evaluation.metrics import summarise
 from mcnnrf.report.tables import estimate
 
 
+def _result(check: Check) -> str:
+    return "noted" if check.notable else "passed" if check.passed else "failed"
+
+
 def checks_table(answers: list[Answer]) -> pd.DataFrame:
     rows = [
-        (answer.question, check.name, "passed" if check.passed else "failed", check.finding)
+        (answer.question, check.name, _result(check), check.finding)
         for answer in answers
         for check in answer.checks
     ]
@@ -90,7 +94,13 @@ def operating_table(points: pd.DataFrame, specificity: float) -> pd.DataFrame:
             "Sensitivity": [estimate(*ends) for ends in points["sensitivity"]],
             "Specificity": [estimate(*ends) for ends in points["specificity"]],
             "Balanced accuracy": points["balanced_accuracy"],
-            "PPV": points["ppv"],
-            "NPV": points["npv"],
+            "PPV": [ends[0] for ends in points["ppv"]],
+            "NPV": [ends[0] for ends in points["npv"]],
+            "PPV, 95% interval": [_span(*ends[1:]) for ends in points["ppv"]],
+            "NPV, 95% interval": [_span(*ends[1:]) for ends in points["npv"]],
         }
     )
+
+
+def _span(low: float, high: float) -> str:
+    return "" if np.isnan(low) else f"{low:.3f} to {high:.3f}"

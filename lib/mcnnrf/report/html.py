@@ -26,6 +26,14 @@ OWN = {
     "Final model": "The model that was fitted on everyone and saved, and the measurements it "
     "relies on. A measurement that helps to predict need not be a cause of the disease.",
 }
+VALIDATION = {
+    "Cohort": "Who these people are, and how their measurements lie among those of the people "
+    "that the model learned from.",
+    "Added value": "Each question sets the saved model beside itself without some of its inputs, "
+    "on the same new people. The model learned nothing from them.",
+    "Performance": "How well the model tells the groups apart here, and whether its "
+    "probabilities can be taken at face value.",
+}
 REPLICATION = {
     "Overview": "The sections from here on repeat the study of Liu et al. (2025) on this cohort, "
     "with their neural networks. The verdict does not depend on them.",
@@ -55,7 +63,7 @@ def write_report(figures: Path, path: Path) -> None:
     contents, record = (_read(figures / name) for name in ("contents.json", "record.json"))
     entries = {name: _entry(figures, name, entry) for name, entry in contents.items()}
     done = {entry["section"] for entry in entries.values()}
-    cohorts = record["cohorts"]
+    cohorts, external = record["cohorts"], "validated" in record
     outcomes = [cohort["outcome"] for cohort in cohorts] if len(cohorts) > 1 else [""]
     environment = Environment(
         loader=PackageLoader("mcnnrf.report", ""),
@@ -71,11 +79,11 @@ def write_report(figures: Path, path: Path) -> None:
         summary_figure=entries.get(SUMMARY_FIGURE),
         warnings=[entry for entry in entries.values() if entry.get("warning")],
         participants=[methods.participants(cohort) for cohort in cohorts],
-        sections=_sections(entries, outcomes),
+        sections=_sections(entries, outcomes, VALIDATION if external else OWN),
         limits=limits(record),
-        methods=methods.paragraphs(record, done),
+        methods=methods.of_validation(record) if external else methods.paragraphs(record, done),
         references=methods.REFERENCES,
-        checklist=checklist(record, done),
+        checklist=[] if external else checklist(record, done),
         settings={k: _listed(record["settings"][k]) for k in SETTINGS if record["settings"].get(k)},
     )
     write_text(path, page)
@@ -105,10 +113,12 @@ def _value_and_interval(cell: str) -> tuple[str, ...]:
     return found.groups() if found else (cell, "")
 
 
-def _sections(entries: dict[str, dict[str, Any]], outcomes: list[str]) -> list[dict[str, Any]]:
+def _sections(
+    entries: dict[str, dict[str, Any]], outcomes: list[str], first: dict[str, str]
+) -> list[dict[str, Any]]:
     """The answer's sections for each outcome in turn, then the paper's, then any others."""
-    introductions = OWN | REPLICATION
-    places = [(title, outcome) for outcome in outcomes for title in OWN]
+    introductions = first | REPLICATION
+    places = [(title, outcome) for outcome in outcomes for title in first]
     held: dict[tuple[str, str], list] = {place: [] for place in places}
     held |= {(title, outcomes[0]): [] for title in REPLICATION}
     for name, entry in entries.items():

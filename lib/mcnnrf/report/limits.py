@@ -14,9 +14,17 @@ def limits(record: Mapping[str, Any]) -> list[str]:
     found = [record["caveat"].rstrip(".") + "."] if record["caveat"] else []
     if "simulation" in record["settings"]:
         found = ["These people are simulated, so the results say nothing about real patients."]
+    if "validated" in record:
+        found.append(
+            "This is external only if none of these people, or their relatives, trained the "
+            "model. The model holds no ids, so a partial overlap would go unnoticed."
+        )
+    else:
+        found.append(
+            "Every estimate comes from splitting this one cohort. Performance at another hospital, "
+            "with other machines and other people, is unknown until it is tested there."
+        )
     found += [
-        "Every estimate comes from splitting this one cohort. Performance at another hospital, "
-        "with other machines and other people, is unknown until it is tested there.",
         "The models reproduce the diagnoses as they were given, errors included. A modality that "
         "helped to make those diagnoses looks better than it is.",
         "Telling two known groups apart is easier than the choice that a clinic faces, among "
@@ -42,7 +50,7 @@ def limits(record: Mapping[str, Any]) -> list[str]:
         "tried only if the tables record them. A measurement may also reflect what they do not, "
         "such as medication, drowsiness or a change of equipment."
     )
-    if most(record, "sites") < 2:
+    if most(record, "sites") < 2 and "validated" not in record:
         found.append("The study names no second site, so no model was tested at another one.")
     positives = dict.fromkeys(f"“{cohort['group_names'][1]}”" for cohort in cohorts)
     return [

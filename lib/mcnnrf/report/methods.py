@@ -82,6 +82,31 @@ def paragraphs(record: Record, sections: Collection[str]) -> dict[str, str]:
     return found | {"Software": _software(record)}
 
 
+def of_validation(record: Record) -> dict[str, str]:
+    """The same for a saved model that was put to new people."""
+    cohort, validated = record["cohorts"][0], record["validated"]
+    caveat = record["caveat"].rstrip(".")
+    found = {
+        "Participants": f"{caveat}. {participants(cohort)}" if caveat else participants(cohort),
+        "Model": f"We applied {validated['model']}, unchanged. {validated['credit']}",
+        "Added value": "The model was compared with itself without the modalities in question, "
+        "which for Stack equals a model fitted without them. The variance of a difference in AUC "
+        "was the jackknife's over unrelated people, plus (2/n)², where n is twice the harmonic "
+        "mean of the two groups' sizes. Checks refitted only the mixture of the model's scores. "
+        + _verdicts(record, "by its interval"),
+        "Calibration": "The slope came from a logistic regression of the diagnosis on the model's "
+        "log-odds, and the intercept from the same at a slope of 1, for two equal groups, with "
+        "Platt's targets and standard errors that are robust to relatives. Intervals of the other "
+        "measures came from resampling people.",
+    }
+    if validated["recalibrate"]:
+        found["Calibration"] += (
+            " Recalibration refitted that slope and intercept, and was judged by up to "
+            f"{record['settings']['evaluation']['folds']} folds."
+        )
+    return found | {"Software": _software(record)}
+
+
 def _validation(record: Record) -> str:
     evaluation = record["settings"]["evaluation"]
     together = (
@@ -102,8 +127,7 @@ def _validation(record: Record) -> str:
 
 
 def _added_value(record: Record) -> str:
-    analysis, (first, *others) = record["settings"]["analysis"], record["questions"]
-    margins = {question["margin"] for question in record["questions"]}
+    first = record["questions"][0]
     text = (
         f"The primary comparison ({first['outcome']}) was of the AUC of a stacked linear model "
         f"(Stack) on {first['proposed']} with that of {first['baseline']}. "
@@ -118,10 +142,21 @@ def _added_value(record: Record) -> str:
         "(2/n)², where n is twice the harmonic mean of the two groups' numbers of unrelated "
         "people. "
     )
+    return text + _verdicts(record, "by permutation, unless p < 0.0001 by the t test")
+
+
+def _verdicts(record: Record, against_chance: str) -> str:
+    analysis, others = record["settings"]["analysis"], record["questions"][1:]
+    margins, text = {question["margin"] for question in record["questions"]}, ""
     if None in margins:
         text += (
             "An addition was said to add nothing useful if the 95% interval lay below a gain of "
             f"{analysis['smallest_useful_gain']:g}, and otherwise to add if it lay above zero. "
+            "Failing both, it was said to carry information if a direct test gave p < 0.05. For "
+            "that test, the covariates and any site were projected out; the baseline modalities "
+            "were removed from the diagnosis and from each principal component of the addition by "
+            "mixed models; and the residuals' weighted squared correlations were compared with "
+            f"{record['method']['resamples']:,} random flips of each unrelated person's sign. "
         )
     if stated := sorted(margins - {None}):
         text += (
@@ -131,10 +166,7 @@ def _added_value(record: Record) -> str:
             "was a larger loss. "
         )
     method, sites = record["method"], most(record, "sites") > 1
-    text += (
-        "For a positive verdict, the model had to beat chance (by permutation, unless p < 0.0001 "
-        "by the t test)"
-    )
+    text += f"For a positive verdict, the model had to beat chance ({against_chance})"
     if sites:
         text += f", and site alone had to have an AUC below {method['site_decides']:g}"
     text += (
@@ -148,14 +180,16 @@ def _added_value(record: Record) -> str:
         f"{percent(method['gain_kept'])} of its size in at least that share of the people. Any "
         "other result was inconclusive."
     )
+    if sites:
+        text += " The sites' gains were compared by Cochran's Q."
     if stated:
         text += " The same conditions on confounds and gaps held for rejecting a replacement."
-    if analysis["clinical_reference"]:
+    if analysis["clinical_reference"] and "validated" not in record:
         text += " A clinical reference was logistic regression on a few named features."
     if others:
         text += (
             f" The secondary questions, {len(others)} over all outcomes, were corrected together "
-            "by Holm's method."
+            "by Holm's method, for the gain and for the information in turn."
         )
     return text
 
@@ -188,7 +222,9 @@ def _validity(record: Record) -> str:
             "people of the reference group, from every feature and from the model's score, among "
             "the people for whom it could be estimated."
         )
-    return f"{text} Each site was also left out in turn." if several_sites else text
+    return (
+        f"{text} Each site was also fitted alone, and left out, in turn." if several_sites else text
+    )
 
 
 def _other_models(record: Record) -> str:

@@ -7,24 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from mcnnrf.analyses import sentences
 from mcnnrf.analyses.answer import Answer, answers_table
+from mcnnrf.analyses.sites import p_sites_differ
 from mcnnrf.files import dated_name, make_private, move, replacing, write_text
 from mcnnrf.receipts import Receipt
-from mcnnrf.report import style
+from mcnnrf.report import style, validity
 from mcnnrf.report.contents import METRICS, PREDICTIONS, Contents, merge_rows
 from mcnnrf.report.text import latex_table, markdown_table, markdown_text, write_csv
 from mcnnrf.saved import SavedModel
 
 DPI = 150
-
-
-def _show(markup: str, plain: str) -> None:
-    wrapped = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
-    display({"text/html": wrapped, "text/plain": plain}, raw=True)
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,16 @@ class Outputs:
     """Its name, if the study has several."""
     suffix: str = ""
     """Ends the names of the files of every outcome but the first."""
+    quiet: bool = False
+    """Save without showing, as outside a notebook."""
+
+    def _display(self, forms: dict[str, Any], **options: Any) -> None:
+        if not self.quiet:
+            display(forms, raw=True, **options)
+
+    def _show(self, markup: str, plain: str) -> None:
+        wrapped = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+        self._display({"text/html": wrapped, "text/plain": plain})
 
     @property
     def folder(self) -> Path:
@@ -90,7 +98,7 @@ class Outputs:
         write_text(latex, latex_table(shown, labelled))
         paths, rows = [self._write_data(name, table), markdown, latex], shown.to_numpy().tolist()
         self._list(name, "table", caption, paths, columns=list(shown.columns), rows=rows)
-        _show(
+        self._show(
             f"<p>{html.escape(labelled)}</p>{shown.to_html(index=False, border=0)}",
             f"{labelled}\n{shown.to_string(index=False)}",
         )
@@ -108,31 +116,48 @@ class Outputs:
         with replacing(pdf) as temporary:
             figure.savefig(temporary, metadata={"CreationDate": None})
         self._list(name, "figure", caption, [png, pdf])
-        display(
+        self._display(
             {"image/png": png.read_bytes(), "text/plain": name},
             metadata={"image/png": {"width": int(100 * figure.get_figwidth())}},
-            raw=True,
         )
-        _show(f"<p>{html.escape(caption)}</p>", caption)
+        self._show(f"<p>{html.escape(caption)}</p>", caption)
 
     def finding(self, name: str, sentence: str, *, warning: bool = False) -> None:
         """A result in words, computed from the numbers. A `warning` goes beside the verdict."""
         self._list(name + self.suffix, "finding", sentence, [], warning=warning)
         labelled = self._labelled(sentence)
-        _show(f"<p><strong>{html.escape(labelled)}</strong></p>", labelled)
+        self._show(f"<p><strong>{html.escape(labelled)}</strong></p>", labelled)
 
     def answers(self, answers: Sequence[Answer]) -> None:
         """Save all of a study's answers as `answers.csv`, and show their verdicts."""
         path = self._write_data("answers", answers_table(answers))
         listed = [
-            {"outcome": a.outcome, "question": a.question, "verdict": a.verdict, "text": str(a)}
+            {"outcome": a.outcome, "question": a.question}
+            | {"verdict": a.qualified_verdict, "text": str(a)}
             for a in answers
         ]
         self._list("answers", "answers", "", [path], answers=listed)
         for answer in answers:
             heading, text = answer.heading, self.overall._labelled(str(answer))
             markup = f"<p><strong>{html.escape(heading)}</strong><br>{html.escape(text)}</p>"
-            _show(markup, f"{heading}\n{text}")
+            self._show(markup, f"{heading}\n{text}")
+
+    def sites(self, table: pd.DataFrame) -> None:
+        """Save `answers_by_site.csv`, and show each question's forest plot. No rows, no files."""
+        if table.empty:
+            return
+        self.data("answers_by_site", table)
+        by_question, tests = table.groupby(["outcome", "question"], sort=False), []
+        for number, ((outcome, question), rows) in enumerate(by_question, 1):
+            caption = f"{outcome}: {question} The change at each site."
+            for scheme, own in rows.groupby("scheme", sort=False):
+                if not np.isnan(p := p_sites_differ(own)):
+                    caption += " " + sentences.sites_differ(validity.SCHEMES[str(scheme)], p)
+                tests.append((outcome, question, scheme, own["gain"].count(), p))
+            name = "gain_by_site" + (f"_{number}" if number > 1 else "")
+            self.figure(name, validity.forest(rows), caption)
+        columns = ["outcome", "question", "scheme", "sites", "p_value"]
+        self.data("sites_differ", pd.DataFrame(tests, columns=columns))
 
     def metrics(self, metrics: pd.DataFrame, predictions: pd.DataFrame, inputs: str) -> None:
         """Put these in place of all that this section saved before.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcnnrf import files
-from mcnnrf.analyses import permutation
+from mcnnrf.analyses import information, permutation
 from mcnnrf.analyses.confounds import SITE_DECIDES
 from mcnnrf.analyses.questions import Question
 from mcnnrf.analyses.trial import CHECK_REPEATS, KEPT
@@ -33,6 +33,7 @@ def record_of(
             "gain_kept": KEPT,
             "site_decides": SITE_DECIDES,
             "permutation_folds": permutation.FOLDS,
+            "resamples": information.RESAMPLES,
         },
         "data_sha256": cohorts[0].checksums,
         "versions": {"python": platform.python_version()} | files.versions(["mcnnrf", *LIBRARIES]),

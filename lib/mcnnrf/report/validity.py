@@ -2,7 +2,9 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,7 +12,13 @@ from matplotlib.figure import Figure
 from mcnnrf.analyses import clinical
 from mcnnrf.analyses.answer import Answer
 from mcnnrf.analyses.permutation import PermutationTest
+from mcnnrf.analyses.sites import LEFT_OUT, WITHIN
 from mcnnrf.report.style import GREY, colour, panels
+
+CALIBRATION_AND_DECISIONS = (
+    "Left: honest probabilities lie on the diagonal. Right: the higher line is the better guide."
+)
+SCHEMES = {WITHIN: "Fitted within each site", LEFT_OUT: "Fitted elsewhere"}
 
 
 def added_value(answers: Sequence[Answer]) -> Figure:
@@ -38,6 +46,28 @@ def added_value(answers: Sequence[Answer]) -> Figure:
     return figure
 
 
+def forest(rows: pd.DataFrame) -> Figure:
+    """One question's gain at each site, with a panel for each scheme."""
+    schemes, count = rows.groupby("scheme", sort=False), rows["site"].nunique()
+    figure, axes = panels(
+        len(schemes), 7 / len(schemes), 1.6 + 0.27 * count, sharex=True, sharey=True
+    )
+    for ax, (scheme, own) in zip(axes, schemes, strict=True):
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.hlines(range(count), own["ci_low"], own["ci_high"], color="black", linewidth=1.2)
+        sizes = 10 + 60 * own["people"] / own["people"].max()
+        ax.scatter(own["gain"], range(count), sizes, color="black", marker="s")
+        for place in np.flatnonzero(own["gain"].isna()):
+            ax.text(0, place, " too few in one group", color=GREY, fontsize=8, va="center")
+        names = [
+            f"{textwrap.fill(r.site, 24, max_lines=1)} ({r.people:,})" for r in own.itertuples()
+        ]
+        ax.set_yticks(range(count), names)
+        ax.set(title=SCHEMES[str(scheme)], xlabel="Change in AUC, with 95% interval")
+    axes[0].set(ylim=(count - 0.5, -0.5), ylabel="Site (records)")
+    return figure
+
+
 def _by_model(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, str]]:
     """Each model with a marker and a line of its own, since two may have similar colours."""
     models = list(table.groupby("model", sort=False))
@@ -52,27 +82,30 @@ def calibration_and_decisions(predictions: pd.DataFrame, prevalence: float, grou
         label = f"{model}, Brier {clinical.brier_score(rows):.3f}"
         calibrated.plot(curve["predicted"], curve["observed"], line, color=tint, label=label)
         benefit = clinical.decision_curve(rows, prevalence)
-        decided.plot(benefit, line[1:], color=tint, label=model)
+        decided.plot(benefit["value"], line[1:], color=tint, label=model)
+        _band(decided, benefit.index, benefit, tint)
     calibrated.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     calibrated.set(xlabel="Predicted probability", ylabel=f"Observed share of {group}")
     calibrated.set(title="Calibration, groups weighted equally", ylim=(0, 1.15))
     calibrated.legend(loc="upper left")
     everyone = clinical.decision_curve(predictions.assign(probability=1.0), prevalence)
-    decided.plot(everyone, color=GREY, linewidth=0.6, label="Act on everyone")
+    decided.plot(everyone["value"], color=GREY, linewidth=0.6, label="Act on everyone")
     decided.axhline(0, color=GREY, linestyle=":", label="Act on no one")
-    decided.set(xlabel="Risk at which one would act", ylabel="Net benefit")
+    decided.set(xlabel="Risk at which one would act", ylabel="Net benefit, with 95% interval")
     decided.set(title=f"Decision curve at {prevalence:.0%} prevalence")
     decided.set_ylim(-0.15 * prevalence, 1.25 * prevalence)
     decided.legend(loc="upper right")
     return figure
 
 
+def _band(ax: Axes, x: Any, rows: pd.DataFrame, tint: str) -> None:
+    ax.fill_between(x, rows["ci_low"], rows["ci_high"], color=tint, alpha=0.12, linewidth=0)
+
+
 def _lines_with_intervals(ax: Axes, table: pd.DataFrame, x: str) -> None:
     for model, rows, line in _by_model(table):
         tint = colour(str(model))
-        ax.fill_between(
-            rows[x], rows["ci_low"], rows["ci_high"], color=tint, alpha=0.12, linewidth=0
-        )
+        _band(ax, rows[x], rows, tint)
         ax.plot(rows[x], rows["value"], line, color=tint, label=model)
     ax.set(ylabel="AUC, with 95% interval")
 

@@ -79,3 +79,5 @@ class Description(Part):
     participants: Participants
     network: Layout | None
     """None for Stack."""
+    recalibrated_on: tuple[int, int] | None = None
+    """The records of the hospital whose line and scale the model now has, as in `trained_on`."""

@@ -98,10 +98,12 @@ def _of_network(model: MCNN) -> tuple[dict[str, np.ndarray], dict[str, np.ndarra
     return model.blocks_, arrays
 
 
-def usual_scale(
-    X: np.ndarray, covariate: np.ndarray, families: np.ndarray
-) -> dict[str, np.ndarray]:
+def usual_scale(X: np.ndarray, about: Description) -> dict[str, np.ndarray]:
     """Means and spreads only: a median or a range would be some person's own value."""
+    families = np.array(
+        [f"{m}:{one}" for m, table in about.tables.items() for one in table.families]
+    )
+    covariate = np.array([*map(is_covariate, families)])
     values = fit_scaling(X)
     sizes = np.log(np.abs(np.where(X == 0, np.nan, X)))
     enough = (~np.isnan(sizes)).sum(axis=0) >= FEWEST
@@ -196,9 +198,5 @@ def described(found: Learned, cohort: Cohort, name: str) -> SavedModel:
         participants=stored(Participants, "participants", covariates=levels),
         network=found.layout,
     )
-    scale = usual_scale(
-        trained.features[found.names].to_numpy(float),
-        np.array([*map(is_covariate, found.names)]),
-        np.array([f"{m}:{family}" for m, table in tables.items() for family in table.families]),
-    )
+    scale = usual_scale(trained.features[found.names].to_numpy(float), description)
     return SavedModel(description, found.arrays | scale)

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from mcnnrf.analyses.calibration import Line
+from mcnnrf.analyses.clinical import at_prevalence
 from mcnnrf.errors import InputError
 from mcnnrf.files import replacing
 from mcnnrf.models.stack.weights import Weights
 from mcnnrf.saved import format1, people
-from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, unpack
+from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, take, unpack
 from mcnnrf.saved.description import Description
 from mcnnrf.saved.flags import flags
 from mcnnrf.saved.people import Source
@@ -55,12 +57,18 @@ class SavedModel:
         volumes = [f"{m}:{name}" for m in tables for name in tables[m].volumes]
         logs = [f"{m}:{name}" for m in tables for name in tables[m].log]
         self.scale = Scale(self.features, families, arrays, volumes, logs)
+        self.lines = np.tile([0.0, 1.0], (2 ** len(tables), 1))
+        """For each of the `patterns`: the intercept and slope that its log-odds go through."""
+        if description.recalibrated_on:
+            self.lines = take(arrays, "recalibration", "float64", *self.lines.shape)
 
     def __repr__(self) -> str:
         about = self.description
         groups = zip(about.trained_on[::-1], about.group_names[::-1], strict=True)
         records = " and ".join(f"{count:,} {name}" for count, name in groups)
         text = f"{about.name} on {in_words(self.titles.values())}, fitted to {records} records"
+        if about.recalibrated_on:
+            text += f", and recalibrated on {sum(about.recalibrated_on):,} others"
         return f"{text} [{about.caveat}]" if about.caveat else text
 
     def with_caveat(self, sentence: str) -> "SavedModel":
@@ -80,7 +88,18 @@ class SavedModel:
 
     def probability(self, features: pd.DataFrame) -> np.ndarray:
         """For a table like `cohort.features`, with no transform and no check of its scale."""
-        return self.form.probability(features[self.features].to_numpy(float))
+        X = features[self.features].to_numpy(float)
+        return self._calibrated(self.form.probability(X), X)
+
+    def patterns(self, X: np.ndarray) -> np.ndarray:
+        """For each row, the sum of 2^t over the tables t that it has."""
+        has = np.column_stack([~np.isnan(X[:, at]).all(axis=1) for at in self.columns.values()])
+        return has @ 2 ** np.arange(has.shape[1])
+
+    def _calibrated(self, probability: np.ndarray, X: np.ndarray) -> np.ndarray:
+        if not self.description.recalibrated_on:
+            return probability
+        return Line(*self.lines[self.patterns(X)].T)(probability)
 
     def predict(
         self,
@@ -91,6 +110,7 @@ class SavedModel:
         tables: Mapping[str, Source] | None = None,
         accept: Sequence[str] = (),
         any_options: bool = False,
+        prevalence: float | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
         """A row per id; whoever cannot be scored has no probability, and a `note` says why.
@@ -105,26 +125,30 @@ class SavedModel:
             Patterns of the columns to score whatever their scale.
         any_options : bool
             Score files that `mcnnrf features` made with other options than the study's.
+        prevalence : float, optional
+            The share of the positive group among such people. By default, a half.
         **reading
             `id`, `sheet`, `encoding`, `decimal` and `strip_id`, as in a study file.
         """
+        if prevalence is not None and not 0 < prevalence < 1:
+            raise InputError(
+                f"The prevalence is a share between 0 and 1, as in 0.2; got {prevalence}."
+            )
         sources = {"eeg": eeg, "mri": mri, COVARIATE: covariates}
         for name, source in (tables or {}).items():
             if sources.get(block := self.block_named(name)) is not None:
                 raise InputError(f"The table of {self.titles[block]} is given twice.")
             sources[block] = source
-        ids, X = self._read(sources, reading, any_options)
-        step = max(CELLS // X.shape[1], 256)
-        wrong = self._check_scale(X, step, [accept] if isinstance(accept, str) else accept)
-        has, notes = self._usable(X, wrong)
+        ids, X = self.read(sources, dict.fromkeys(sources, _given(reading)), any_options)
+        has, notes = self.screen(X, [accept] if isinstance(accept, str) else accept)
         if not len(rows := np.flatnonzero(has.any(axis=1))):
             raise InputError(f"Nobody can be scored. {ids[0]!r} is {notes[0]}. Check the tables.")
         X, has = X[rows], has[rows]
-        for own, at in zip(has.T, self.columns.values(), strict=True):
-            X[~own, at] = np.nan
 
-        parts = [self._score(X[start : start + step]) for start in range(0, len(X), step)]
+        parts = [self._score(chunk) for chunk in _chunks(X)]
         probability = np.concatenate([part[0] for part in parts])
+        if prevalence is not None:
+            probability = at_prevalence(probability, prevalence)
         cells = has @ [at.stop - at.start for at in self.columns.values()]
         negative, positive = self.description.group_names
         titles = np.array(list(self.titles.values()))
@@ -141,9 +165,18 @@ class SavedModel:
         table = table.reindex(ids).assign(note=notes)
         if caveat := self.description.caveat:
             table["trained_on"] = caveat
+        if prevalence is not None:
+            table["prevalence"] = prevalence
         blocks = dict(zip(titles, self.columns.values(), strict=True))
         found = flags(self.scale, blocks, X, probability, sum(self.description.trained_on))
         return table.assign(flag=pd.Series(found, ids[rows]).reindex(ids, fill_value=""))
+
+    def screen(self, X: np.ndarray, accept: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Blank in X all that cannot be scored. Returns what `_usable` does."""
+        has, notes = self._usable(X, self._check_scale(X, accept))
+        for own, at in zip(has.T, self.columns.values(), strict=True):
+            X[~own, at] = np.nan
+        return has, notes
 
     def _usable(self, X: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """People × tables: what each is scored from, if anything; and a note on what is not."""
@@ -185,9 +218,10 @@ class SavedModel:
             )
         return spellings[folded(name)]
 
-    def _read(
-        self, sources: Mapping[str, Any], reading: Mapping, any_options: bool
+    def read(
+        self, sources: Mapping[str, Any], readings: Mapping[str, Mapping], any_options: bool
     ) -> tuple[pd.Index, np.ndarray]:
+        """The ids and features. `readings` says how each table differs from the study's."""
         about = self.description
         given = [name for name in about.tables if sources.get(name) is not None]
         if not given or (about.network and len(given) < len(about.tables)):
@@ -197,12 +231,12 @@ class SavedModel:
         tables: dict[str, pd.DataFrame] = {}
         for name in given:
             if name == COVARIATE:
-                recipe = _recipe(about.participants, reading)
+                recipe = _recipe(about.participants, readings[name])
                 tables[name] = people.read_covariates(
                     sources[name], recipe, about.tables[name].features
                 )
             else:
-                recipe = _recipe(about.tables[name], reading)
+                recipe = _recipe(about.tables[name], readings[name])
                 if not any_options:
                     people.check_options(sources[name], recipe)
                 tables[name] = people.read_features(name, sources[name], recipe)
@@ -214,9 +248,8 @@ class SavedModel:
             X[ids.get_indexer(table.index), self.columns[block]] = table.to_numpy()
         return ids, X
 
-    def _check_scale(self, X: np.ndarray, step: int, accept: Sequence[str]) -> np.ndarray:
-        starts = range(0, len(X), step)
-        grades = np.concatenate([self.scale.grades(X[start : start + step]) for start in starts])
+    def _check_scale(self, X: np.ndarray, accept: Sequence[str]) -> np.ndarray:
+        grades = np.concatenate([self.scale.grades(chunk) for chunk in _chunks(X)])
         accepted = set(matching(self.features, [*accept, *(f"*:{name}" for name in accept)]))
         grades[:, [name in accepted for name in self.features]] = 0
         wrong = self.scale.check(X, grades)
@@ -229,6 +262,10 @@ class SavedModel:
 
     def _score(self, X: np.ndarray) -> tuple[np.ndarray, list[str]]:
         probability, shares = self.form.explain(X)
+        probability, shares = (
+            self._calibrated(probability, X),
+            shares * self.lines[self.patterns(X), 1:],
+        )
         top = np.argsort(-np.abs(shares), axis=1)[:, :TOP_FEATURES]
         return probability, [
             "; ".join(f"{self.features[at]} ({own[at]:+.2g})" for at in places if own[at])
@@ -245,7 +282,9 @@ class SavedModel:
         """
         from mcnnrf.evaluation.metrics import summarise
 
-        outcomes = people.read_outcomes(labels, _recipe(self.description.participants, reading))
+        outcomes = people.read_outcomes(
+            labels, _recipe(self.description.participants, _given(reading))
+        )
         check_ids_meet(predictions.index, outcomes.index, "the table of features", "that of labels")
         rows = outcomes.join(predictions["probability"], how="inner").dropna().sort_index()
         controls, patients = (int((rows["label"] == side).sum()) for side in (0, 1))
@@ -263,7 +302,16 @@ def _recipe(stored: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     recipe = stored.model_dump()
     if unknown := set(changes) - {*recipe, "encoding", "decimal"}:
         raise InputError(f"{examples(sorted(unknown))} is not a way of reading a table.")
-    return recipe | {name: value for name, value in changes.items() if value is not None}
+    return recipe | dict(changes)
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _chunks(X: np.ndarray) -> list[np.ndarray]:
+    step = max(CELLS // X.shape[1], 256)
+    return [X[start : start + step] for start in range(0, len(X), step)]
 
 
 def model_file(path: str | Path) -> Path:

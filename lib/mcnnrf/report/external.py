@@ -1,0 +1,126 @@
+"""The tables, figures and sentences of an external validation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from mcnnrf.analyses import calibration, clinical
+from mcnnrf.analyses.answer import Answer
+from mcnnrf.cohort import describe
+from mcnnrf.evaluation.metrics import summarise
+from mcnnrf.report import figures, findings, tables, validity
+from mcnnrf.report.outputs import Outputs
+from mcnnrf.saved.external import AS_SAVED, RECALIBRATED, External
+from mcnnrf.saved.flags import SHIFTED
+
+MOST_FAMILIES = 15
+
+
+def show_validation(
+    show: Outputs, external: External, answers: Sequence[Answer], recalibrate: bool
+) -> None:
+    _added_value(replace(show, section="Added value"), external, answers)
+    _cohort(replace(show, section="Cohort"), external)
+    _performance(replace(show, section="Performance"), external, answers[0], recalibrate)
+
+
+def _added_value(show: Outputs, external: External, answers: Sequence[Answer]) -> None:
+    show.answers(answers)
+    caption = "The change that each question is about."
+    show.figure("added_value", validity.added_value(answers), caption)
+    sides = external.side_by_side(answers[0].asked)
+    roc = figures.roc_curves(sides[sides["model"] != "Chance"].assign(protocol="New people"))
+    show.figure("roc", roc, "ROC curves for the first question.")
+    show.table("checks", findings.checks_table(list(answers)), "The checks on each verdict.")
+    if any(answer.tried for answer in answers):
+        caption = "The other explanations that were tried, and those that were excused."
+        show.table("other_explanations", findings.explanations_table(list(answers)), caption)
+    show.sites(pd.concat(external.by_site(answer.asked) for answer in answers))
+
+
+def _cohort(show: Outputs, external: External) -> None:
+    show.table(
+        "demographics", describe.demographics(external.cohort), "The people who were scored."
+    )
+    differences = external.differences()
+    show.data("differences", differences)
+    far = differences[differences["distance"] > SHIFTED]
+    if len(far):
+        show.finding(
+            "shifted",
+            f"{len(far)} of {len(differences)} families of measurements lie over {SHIFTED:g} "
+            f"standard deviations from the first cohort's. Furthest is {far['name'].iloc[0]}, "
+            f"at {far['distance'].iloc[0]:.1f}.",
+        )
+    show.table(
+        "largest_differences",
+        differences.head(MOST_FAMILIES).rename(columns=str.capitalize),
+        "The furthest families, in standard deviations of the first cohort and at its mix of the "
+        "groups. Shift is the features' mean change and distance its typical size. Spread is 1 if "
+        "people vary as much as there.",
+    )
+
+
+def _performance(show: Outputs, external: External, first: Answer, recalibrate: bool) -> None:
+    predictions, prevalence = external.predictions, first.asked.analysis.prevalence
+    if recalibrate:
+        predictions = pd.concat([predictions, external.recalibrated_in_folds()], ignore_index=True)
+    metrics = summarise(predictions)
+    show.metrics(metrics, predictions, "")
+    show.table(
+        "performance",
+        tables.metrics_table(metrics, reported=False).drop(columns="Protocol"),
+        "Everyone, scored from all that they have; calls are at a probability of 0.5."
+        + (" Each person was recalibrated without their own fold." if recalibrate else ""),
+    )
+    lines = {
+        str(name): calibration.slope_and_intercept(rows)
+        for name, rows in predictions.groupby("model", sort=False)
+    }
+    show.data("calibration", pd.concat(lines, names=["model", "term"]).reset_index())
+    found = metrics.set_index(["model", "metric"])[["value", "ci_low", "ci_high"]]
+    for name, line in lines.items():
+        slope, intercept = (_in_words(line.loc[term]) for term in line.index)
+        auc, sensitivity, specificity = (
+            _in_words(found.loc[name, metric]) for metric in ("auc", "sensitivity", "specificity")
+        )
+        start = (
+            f"As saved, the AUC is {auc}, with"
+            if name == AS_SAVED
+            else "Recalibrated, by cross-validation:"
+        )
+        faults = _faults(line)
+        show.finding(
+            "recalibrated" if name == RECALIBRATED else "as_saved",
+            f"{start} sensitivity {sensitivity} and specificity {specificity}. The calibration "
+            f"slope is {slope}, and the intercept {intercept}; honest probabilities have 1 and 0."
+            + (f" Here they are {' and '.join(faults)}." if faults else ""),
+            warning=bool(faults),
+        )
+    show.table(
+        "operating_points",
+        findings.operating_table(clinical.at_one_half(predictions, prevalence), 0),
+        f"Predictive values (PPV, NPV) assume that {prevalence:.0%} of those tested are in the "
+        f"group {first.asked.outcome.positive}.",
+    )
+    show.figure(
+        "calibration_and_decisions",
+        validity.calibration_and_decisions(predictions, prevalence, first.asked.outcome.positive),
+        validity.CALIBRATION_AND_DECISIONS,
+    )
+
+
+def _in_words(row: pd.Series) -> str:
+    return tables.estimate(row["value"], row["ci_low"], row["ci_high"], ".2f")
+
+
+def _faults(line: pd.DataFrame) -> list[str]:
+    slope, intercept = line.loc["slope"], line.loc["intercept"]
+    found = {
+        "too extreme": slope["ci_high"] < 1,
+        "too timid": slope["ci_low"] > 1,
+        "too high": intercept["ci_high"] < 0,
+        "too low": intercept["ci_low"] > 0,
+    }
+    return [fault for fault, present in found.items() if present]

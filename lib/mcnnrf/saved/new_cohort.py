@@ -1,0 +1,143 @@
+"""Another study's people, with the features that a saved model was fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcnnrf.analyses.confounds import FEWEST, enough
+from mcnnrf.analyses.questions import position
+from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.errors import InputError
+from mcnnrf.models.scaling import fit_scaling
+from mcnnrf.outcomes.outcome import outcome_of
+from mcnnrf.saved.model import SavedModel
+from mcnnrf.study import COVARIATE, Study
+from mcnnrf.tables.names import counted, examples, in_words, name_key, value_key
+
+READING = ("id", "sheet", "encoding", "decimal", "strip_id")
+
+
+def matching_outcome(model: SavedModel, cohorts: Sequence[Cohort], wanted: str | None) -> Cohort:
+    """The cohort of the study's outcome that the model predicts."""
+    names = [outcome_of(cohort).name for cohort in cohorts]
+    negative, positive = (_words(name) for name in model.description.group_names)
+    same = [c for c in cohorts if [*map(_words, c.group_names)] == [negative, positive]]
+    if wanted:
+        cohort = cohorts[position(wanted, names, "outcome")]
+    elif len(same or cohorts) > 1:
+        raise InputError(
+            f"Say which outcome the model predicts, with --outcome: {examples(names)}."
+        )
+    else:
+        (cohort,) = same or cohorts
+    if _words(cohort.group_names[0]) & positive or _words(cohort.group_names[1]) & negative:
+        raise InputError(
+            f"The model can {_task(model.description.group_names)}, but the study would "
+            f"{_task(cohort.group_names)}. Set its `positive` and `negative` as the model's are."
+        )
+    return cohort
+
+
+def _words(group: str) -> set[str]:
+    return set(map(value_key, group.split(" or ")))
+
+
+def _task(groups: tuple[str, str]) -> str:
+    return f"tell {groups[1]} (positive) from {groups[0]} (negative)"
+
+
+def new_cohort(
+    model: SavedModel,
+    study: Study,
+    cohort: Cohort,
+    accept: Sequence[str] = (),
+    any_options: bool = False,
+) -> Cohort:
+    """Those of `cohort` whom the model can score, with its features in place of the study's own.
+
+    The study says where the tables are and how to read them. The model says which columns to
+    take, and how to transform them.
+    """
+    shared = {name: title for name, title in model.titles.items() if name in cohort.titles}
+    if not shared:
+        raise InputError(
+            f"The model takes {examples(model.titles, 9)}, but the study's modalities are "
+            f"{examples(cohort.titles, 9)}. Name its sections as the model's."
+        )
+    ids = cohort.labels.index
+    X = _features(model, study, cohort, any_options).reindex(ids).to_numpy(copy=True)
+    accepted = [name for table in study.tables.values() for name in table.accept]
+    has, notes = model.screen(X, [*accept, *accepted])
+    scored = np.asarray(has.any(axis=1))
+    features = pd.DataFrame(X, ids, model.features)
+    lacking = [name for name, own in zip(model.titles, has.T, strict=True) if not own.any()]
+    features = features.loc[:, [name.partition(":")[0] not in lacking for name in features]]
+
+    found = [f"Everyone was scored without {model.titles[name]}." for name in lacking]
+    if not scored.all():
+        found.append(f"The model could not score {counted((~scored).sum(), 'record')}.")
+    # What the model does not use can still explain its result.
+    used = set(map(name_key, model.description.participants.covariates))
+    unused = [name for name in cohort.covariates if name_key(str(name)) not in used]
+    new = replace(
+        cohort,
+        features=features,
+        given_titles=shared,
+        optional=tuple(shared),
+        others=cohort.covariates[unused].join(cohort.others.drop(columns=unused, errors="ignore")),
+        exclusions=pd.concat([cohort.exclusions, pd.Series(notes, ids, "str")[~scored]]),
+        notes=(*cohort.notes, *found),
+    ).subset(scored)
+    if not enough(new, np.ones(len(new), bool)):
+        why = (
+            f" For example, {ids[~scored][0]!r} is {notes[~scored][0]}." if not scored.all() else ""
+        )
+        raise InputError(
+            f"Validation needs {FEWEST} unrelated people in each group whom the model can "
+            f"score.{why}"
+        )
+    _refuse_the_same_people(model, X[scored])
+    return new
+
+
+def _features(model: SavedModel, study: Study, cohort: Cohort, any_options: bool) -> pd.DataFrame:
+    sources: dict[str, Any] = {}
+    readings: dict[str, dict] = {}
+    for name, stored in model.description.tables.items():
+        section = study.participants if name == COVARIATE else study.measurements.get(name)
+        if section and study.participants:
+            own = {key: getattr(section, key) for key in READING}
+            own |= {"id": section.id or study.participants.id, "visit": study.participants.visit}
+            missing = (model.description.participants if name == COVARIATE else stored).missing
+            sources[name], readings[name] = (
+                section.file,
+                own | {"missing": missing | section.missing},
+            )
+        elif not study.tables and cohort.block(name).size:  # a shipped cohort has no files to read
+            absent = [f for f in stored.features if f"{name}:{f}" not in cohort.features]
+            if absent:
+                raise InputError(f"The study's {stored.title} lack {examples(absent)}.")
+    if not sources:
+        return cohort.features.reindex(columns=model.features)
+    try:
+        ids, X = model.read(sources, readings, any_options)
+    except InputError as error:
+        tables = in_words(model.titles.values())
+        raise InputError(
+            f"{error}\nThe model needs the columns that it had, of {tables}."
+        ) from None
+    return pd.DataFrame(X, ids, model.features)
+
+
+def _refuse_the_same_people(model: SavedModel, X: np.ndarray) -> None:
+    """Their means are in the model. No other sample has the same ones."""
+    judged = (model.scale.spread > 0) & ~np.isnan(X).all(axis=0)
+    gaps = np.abs(fit_scaling(X[:, judged]).centre - model.scale.centre[judged])
+    if judged.any() and np.median(gaps / model.scale.spread[judged]) < 0.02 / np.sqrt(len(X)):
+        raise InputError(
+            "These are the people on whom the model was fitted or recalibrated: their means are "
+            "its own. Validation needs others. `mcnnrf answer` cross-validates a single cohort."
+        )
