@@ -64,12 +64,8 @@ def main() -> None:
             seeds = range(10**4 * people + 10**6, 10**4 * people + 10**6 + cohorts)
             found = joblib.Parallel(-1)(joblib.delayed(study)(draw, people, s) for s in seeds)
             information, gain = np.mean(found, axis=0)
-            shares = (
-                plan.power_of_information(people),
-                information,
-                plan.power_of_gain(people),
-                gain,
-            )
+            planned = plan.power_of_information(people), plan.power_of_gain(people)
+            shares = planned[0], information, planned[1], gain
             aucs = f"{baseline:.3f} to {value:.3f}"
             rows.append([name, aucs, people, *(f"{share:.0%}" for share in shares)])
     columns = ["Information: planned", "Found", "Gain: planned", "Found"]

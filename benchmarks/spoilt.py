@@ -18,7 +18,7 @@ from scipy.special import expit
 from benchmarks.timing import show
 from benchmarks.verdicts import at_face_value
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.comparison import YES
+from mcnnrf.evaluation.comparison import ADDS, CARRIES_INFORMATION, POSITIVE
 from mcnnrf.run import Run
 
 SIZES = (80, 120, 200, 320)
@@ -354,15 +354,15 @@ def with_innocent_columns(c: Clinic) -> None:
 
 
 def verdicts(clinic: Clinic, repeats: int = 3) -> tuple[bool, str]:
-    """Whether the interval alone says "yes" after loading; and "yes", "no" or "stop"."""
+    """Whether there would be a positive verdict without the checks; and any that stands."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             run = Run(clinic.write(Path(folder), repeats), folder, jobs=1)
         except InputError:
             return False, "stop"
-        # The checks can only withhold a "yes", so the other cohorts are spared them.
-        tempting = at_face_value(run) in YES
-        return tempting, "yes" if tempting and run.answers()[0].verdict in YES else "no"
+        # The checks can only withhold a verdict, so the other cohorts are spared them.
+        tempting = at_face_value(run) in POSITIVE
+        return tempting, run.answers()[0].verdict if tempting else ""
 
 
 def spoilt(kind: str, seed: int, size: int | None = None) -> Clinic:
@@ -382,7 +382,8 @@ def clean(seed: int, innocent: bool) -> Clinic:
 def shares(found: list[tuple[bool, str]]) -> list[str]:
     counts = Counter(verdict for _, verdict in found)
     tempting = sum(one for one, _ in found)
-    return [f"{count / len(found):.1%}" for count in (counts["stop"], tempting, counts["yes"])]
+    shown = counts["stop"], tempting, counts[ADDS], counts[CARRIES_INFORMATION]
+    return [f"{count / len(found):.1%}" for count in shown]
 
 
 def main() -> None:
@@ -393,7 +394,7 @@ def main() -> None:
     os.environ["TQDM_DISABLE"] = "1"
     parallel, judged = joblib.Parallel(-1), joblib.delayed(verdicts)
     seeds = range(arguments.first, arguments.first + arguments.seeds)
-    columns = ["Stopped", '"Yes" by the interval alone', '"Yes"']
+    columns = ["Stopped", "Either, without the checks", ADDS, CARRIES_INFORMATION]
     show(
         f"{len(seeds)} simulated cohorts of each kind, in which EEG adds nothing; 10 × 3 folds",
         [[kind, *shares(parallel(judged(spoilt(kind, s)) for s in seeds))] for kind in SPOILT],

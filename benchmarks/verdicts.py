@@ -1,6 +1,7 @@
 """How often a lone modality or a replacement gets a false "yes", on simulated cohorts.
 
-Each cohort goes through `Run.answers`, at 10 × 3 folds. The default takes about 25 minutes.
+Each cohort goes through `Run.answers`, at 10 × 3 folds. "Carries information" counts as a "yes".
+The default takes about 25 minutes.
 """
 
 import argparse
@@ -12,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import show
+from mcnnrf.analyses.trial import p_information
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.simulate import simulate
-from mcnnrf.evaluation.comparison import YES, Gain, compare, verdict
+from mcnnrf.evaluation.comparison import POSITIVE, Gain, compare, verdict
 from mcnnrf.run import Run
 
 SIZES = (60, 120, 240)
@@ -50,7 +52,9 @@ def gain_of(run: Run) -> Gain:
 
 
 def at_face_value(run: Run) -> str:
-    return verdict(gain_of(run), 0.02, margin=run.question.margin)
+    question = run.question
+    p = p_information(question, run.runner_for(question)) if question.margin is None else None
+    return verdict(gain_of(run), 0.02, (), question.margin, p)
 
 
 def false_yes(null: str, size: int, cohorts: int, folder: Path) -> str:
@@ -69,7 +73,8 @@ def false_yes(null: str, size: int, cohorts: int, folder: Path) -> str:
         # Cross-validation is unbiased for the expected loss, so the mean of all cohorts gives it.
         margin = -np.mean([gain_of(run).gain for run in runs(margin)])
     # The checks can only withhold a "yes", so the other cohorts are spared them.
-    found = [run.answers()[0].verdict in YES for run in runs(margin) if at_face_value(run) in YES]
+    tempting = (run for run in runs(margin) if at_face_value(run) in POSITIVE)
+    found = [run.answers()[0].verdict in POSITIVE for run in tempting]
     return f"{sum(found) / cohorts:.1%} ({len(found) / cohorts:.1%})"
 
 
@@ -79,7 +84,7 @@ def main() -> None:
     cohorts = parser.parse_args().cohorts
     with tempfile.TemporaryDirectory() as folder:
         show(
-            f'A false "yes" (and by the interval alone), in {cohorts} simulated cohorts a cell',
+            f'A false "yes" (and without the checks), in {cohorts} simulated cohorts a cell',
             [[n, *(false_yes(n, size, cohorts, Path(folder)) for size in SIZES)] for n in NULLS],
             ["Simulated truth", *(f"{size} people" for size in SIZES)],
         )

@@ -9,6 +9,7 @@ from scipy import stats
 from mcnnrf.analyses import suspects
 from mcnnrf.cohort.others import readable
 from mcnnrf.cohort.simulate import simulate
+from mcnnrf.evaluation.comparison import POSITIVE
 from mcnnrf.models import Stack
 from mcnnrf.models.after import After
 from mcnnrf.prepare.batches import BATCH, WithinBatches
@@ -25,7 +26,7 @@ def answer_of(clinic, folder, eeg=""):
 
 @pytest.mark.parametrize("kind", spoilt.SPOILT)
 def test_no_spoilt_cohort_gets_a_yes(kind):
-    assert spoilt.verdicts(spoilt.spoilt(kind, seed=0, size=200), repeats=2)[1] != "yes"
+    assert spoilt.verdicts(spoilt.spoilt(kind, seed=0, size=200), repeats=2)[1] not in POSITIVE
 
 
 @pytest.mark.parametrize("seed", [2, 3])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, precision_score, roc_auc_score
 
@@ -166,7 +167,9 @@ def test_clinical_measures_equal_a_count_in_a_clinic_of_that_prevalence():
     random = np.random.default_rng(0)
     y = np.arange(400) % 2
     p = random.beta(2 + y, 3 - y)
-    equal = pd.DataFrame({"label": y, "probability": p})
+    equal = pd.DataFrame(
+        {"label": y, "probability": p, "group": range(400), "repeat": 0, "fold": 0}
+    )
     clinic = pd.concat([equal, *[equal[y == 0]] * 2])  # one patient in four
     for table in (equal, clinic):
         assert clinical.brier_score(table) == pytest.approx(brier_score_loss(y, p))
@@ -181,3 +184,27 @@ def test_clinical_measures_equal_a_count_in_a_clinic_of_that_prevalence():
     for threshold, benefit in clinical.decision_curve(equal, 0.25)["value"].items():
         cost = threshold / (1 - threshold)
         assert benefit == pytest.approx(((odds >= cost) * np.where(clinic.label, 1, -cost)).mean())
+
+
+def test_the_intervals_of_predictive_values_and_net_benefit_cover():
+    rng, labels, covered = np.random.default_rng(0), np.arange(120) % 2, []
+    rate = stats.norm.cdf(0.75)  # sensitivity and specificity, at log-odds of 0
+    truth = clinical.predictive_values(rate, rate, 0.3)
+    place = {"model": "", "protocol": "cv", "repeat": 0, "fold": np.arange(120) // 12}
+    for _ in range(60):
+        odds = 1.5 * rng.normal(1.5 * labels - 0.75)
+        rows = pd.DataFrame(place | {"group": range(120), "label": labels})
+        rows["probability"] = special.expit(odds)
+        point, curve = clinical.at_one_half(rows, 0.3).iloc[0], clinical.decision_curve(rows, 0.3)
+        ends = [point["ppv"][1:], point["npv"][1:], tuple(curve.iloc[14, 1:])]  # at a risk of 0.3
+        true = [*truth, 0.3 * rate - 0.7 * (1 - rate) * 0.3 / 0.7]
+        covered.append([low < one < high for one, (low, high) in zip(true, ends, strict=True)])
+        assert max(high - low for low, high in ends) < 0.6
+    assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def test_a_learning_curves_interval_allows_for_its_smaller_training_sets(runner):
+    predictions = runner.evaluate({"Stack": Stack()}).predictions
+    whole, fifth = (summarise(predictions, share).iloc[0] for share in (1, 0.2))
+    assert fifth["value"] == whole["value"]
+    assert fifth["ci_high"] - fifth["ci_low"] > 1.5 * (whole["ci_high"] - whole["ci_low"])

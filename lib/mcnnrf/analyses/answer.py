@@ -220,10 +220,8 @@ def _what_would_settle(evidence: Evidence) -> str:
     gain, needed = planning.to_settle(
         question, cohort, comparison.baseline, comparison.gain, learns
     )
-    text = sentences.to_settle(gain, needed, planning.tested_people(cohort)[0])
-    if any(check.bears_on_no and not check.passed for check in evidence.checks):
-        return sentences.without_the_cause(text)
-    return text
+    confounded = any(check.bears_on_no and not check.passed for check in evidence.checks)
+    return sentences.to_settle(gain, needed, planning.tested_people(cohort)[0], confounded)
 
 
 def _against_chance(question: Question, runner: Runner, comparison: Comparison) -> Check:

@@ -99,7 +99,8 @@ def _other_columns(
         blamed = mirrors + [name for name, one in alone.items() if not (one and one.holds)]
     blamed = blamed or names
     listed = [name for name, why in cohort.excused.items() if why == LISTED]
-    excusable = [name for name in blamed if name in cohort.others]
+    # A public cohort, which has a credit, has no [participants] to put the line in.
+    excusable = [name for name in blamed if name in cohort.others and not cohort.credit]
     finding += sentences.blame(blamed, mirrors, listed + excusable if excusable else [])
     return Check(name, False, finding, bears_on_no=True), blamed
 

@@ -82,8 +82,11 @@ def information_test(
     # The signal need not lie in the strongest directions, which are mostly overall power or size.
     weights = 1 / (1 + (STRONG * variance.mean() / variance) ** 2)
     outcomes = _with_flipped_signs(outcome / spread, axes, groups, seed)
-    by_luck = outcomes**2 @ (directions**2 @ weights)
-    statistics = (outcomes @ directions) ** 2 @ weights / np.maximum(by_luck, 1e-300)
+    by_luck = directions**2 @ weights
+    # Beyond the baseline's reach, any rotation of the axes is as good, so all count alike.
+    if (beyond := known <= 1e-9 * known.max()).any():
+        by_luck[beyond] = by_luck[beyond].mean()
+    statistics = (outcomes @ directions) ** 2 @ weights / np.maximum(outcomes**2 @ by_luck, 1e-300)
     return min(CAUTION * float((statistics >= statistics[0] * (1 - 1e-9)).mean()), 1.0)
 
 

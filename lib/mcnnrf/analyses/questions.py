@@ -1,5 +1,6 @@
 """What a study asks: what is added to, or used instead of, what; and for which outcome."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +60,7 @@ class Question:
 
     @property
     def plural(self) -> bool:
-        return len(self.subject) > 1 or self.subject[0].title.endswith("s")
+        return len(self.subject) > 1 or bool(re.search(r"[^siu]s$", self.subject[0].title))
 
     @property
     def subject_text(self) -> str:

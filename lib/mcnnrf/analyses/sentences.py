@@ -66,21 +66,19 @@ def information(p: float, sites: bool) -> str:
     return f"The test of information{', allowing for site,' if sites else ''} gives {p_value(p)}."
 
 
-def to_settle(gain: float, people: int | None, have: int) -> str:
-    start = f"If the change in a very large study is {gain:+.3f},"
+def to_settle(gain: float, people: int | None, have: int, confounded: bool) -> str:
+    start = f"If the true change is {gain:+.3f},"
+    if confounded:
+        start = f"More people with the same problem may not help. Without it, i{start[1:]}"
     if people is None:
         return f"{start} even {MOST_PEOPLE:,} people would probably not settle it."
-    if people <= have:  # the planned study is no larger than this one, which was unlucky
-        return f"{start} a new study of this size would settle it {POWER:.0%} of the time or more."
-    return f"{start} about {people:,} people in all would settle it, {POWER:.0%} of the time."
+    if people <= have:
+        return f"{start} a new study of {have:,} people would settle it {POWER:.0%} of the time."
+    return f"{start} about {people:,} people in all would settle it {POWER:.0%} of the time."
 
 
 def not_a_matter_of_people() -> str:
     return "No number of people would settle it, unless each site recruits both groups."
-
-
-def without_the_cause(settling: str) -> str:
-    return f"More people with the same problem may not help. Without it: {settling}"
 
 
 def chance(question: Question, value: float, p: float | None, passed: bool) -> str:

@@ -34,10 +34,11 @@ def participants(cohort: Record) -> str:
     (negative, positive), (negatives, positives) = cohort["group_names"], cohort["group_sizes"]
     unit = "records" if cohort["grouped"] else "people"
     sites = f" from {cohort['sites']} sites" if cohort["sites"] > 1 else ""
+    had = in_words(cohort["required"]) if cohort["required"] else in_words(cohort["features"], "or")
     counts = (f"{count:,} for {title}" for title, count in cohort["features"].items())
     text = (
         f"For {cohort['outcome']}, we analysed {negatives + positives:,} {unit}{sites} with "
-        f"{in_words(cohort['required'])}: "
+        f"{had}: "
         f"{positives:,} in the group “{positive}” and {negatives:,} in the group “{negative}”. "
         f"The features numbered {in_words(counts)}"
     )
@@ -156,7 +157,8 @@ def _verdicts(record: Record, against_chance: str) -> str:
             "that test, the covariates and any site were projected out; the baseline modalities "
             "were removed from the diagnosis and from each principal component of the addition by "
             "mixed models; and the residuals' weighted squared correlations were compared with "
-            f"{record['method']['resamples']:,} random flips of each unrelated person's sign. "
+            f"{record['method']['resamples']:,} random flips of each unrelated person's sign, "
+            f"and the p-value was multiplied by {record['method']['caution']:g} as a margin. "
         )
     if stated := sorted(margins - {None}):
         text += (

@@ -34,6 +34,7 @@ def record_of(
             "site_decides": SITE_DECIDES,
             "permutation_folds": permutation.FOLDS,
             "resamples": information.RESAMPLES,
+            "caution": information.CAUTION,
         },
         "data_sha256": cohorts[0].checksums,
         "versions": {"python": platform.python_version()} | files.versions(["mcnnrf", *LIBRARIES]),

@@ -78,7 +78,7 @@ def new_cohort(
 
     found = [f"Everyone was scored without {model.titles[name]}." for name in lacking]
     if not scored.all():
-        found.append(f"The model could not score {counted((~scored).sum(), 'record')}.")
+        found.append(f"The model could not score {counted(int((~scored).sum()), 'record')}.")
     # What the model does not use can still explain its result.
     used = set(map(name_key, model.description.participants.covariates))
     unused = [name for name in cohort.covariates if name_key(str(name)) not in used]
