@@ -1,7 +1,7 @@
 """False alarms and power of the test of information, and of hidimstat's grouped tests beside it.
 
 All cohorts are simulated, or have BioFIND's real features and drawn labels. The default takes
-about 20 minutes on 2 cores. The test was chosen on seeds below 2,000,000.
+about 25 minutes on 2 cores. The test was chosen on seeds below 3,000,000.
 """
 
 import argparse
@@ -88,6 +88,30 @@ def sites(people: int, seed: int) -> Cohort:
     return replace(cohort, site=pd.Series(site.astype(str), cohort.labels.index))
 
 
+def markers(people: int, seed: int, count: int, skew: float, noise: float) -> Cohort:
+    """The baseline is a few strong markers. EEG is each one again, less skewed and with noise."""
+    cohort = simulated(people, seed, "eeg_noise", missing=0)
+    random, labels = np.random.default_rng([seed, 1]), cohort.labels.to_numpy()
+    true = random.normal(1.8 / np.sqrt(count) * labels[:, None], size=(people, count))
+    tables = {"mri": np.exp(skew * true), "eeg": random.normal(true, noise)}
+    features = {f"{m}:m{at}": table[:, at] for m, table in tables.items() for at in range(count)}
+    return replace(cohort, features=cohort.block("covariate").assign(**features))
+
+
+def cut_off(people: int, seed: int) -> Cohort:
+    """EEG only says which of two markers are past a cut-off."""
+    cohort = markers(people, seed, 2, 0.2, 0)
+    return changed(cohort, "eeg", cohort.block("mri") > 1.15)
+
+
+def past_an_age(people: int, seed: int) -> Cohort:
+    """Both the diagnosis and EEG change around the age of 70."""
+    cohort, random = simulated(people, seed, "eeg_noise"), np.random.default_rng([seed, 1])
+    eeg, years = cohort.block("eeg"), cohort.covariates["age"] - 70
+    cohort = replace(cohort, labels=(random.random(people) < expit(years / 1.5)).astype(int))
+    return changed(cohort, "eeg", eeg + np.outer(np.tanh(years / 3), eeg.std()))
+
+
 @cache
 def biofind() -> tuple[Cohort, np.ndarray, np.ndarray]:
     cohort = load_cohort(load_study("biofind"))
@@ -115,6 +139,7 @@ def real(people: int, seed: int, rule: str, of_mri: float = 2, of_meg: float = 0
 NULLS: dict[str, Draw] = {
     "EEG is noise": partial(simulated, kind="eeg_noise"),
     "EEG only measures age": partial(simulated, kind="eeg_measures_age"),
+    "EEG and the diagnosis step up at one age": past_an_age,
     "Shuffled labels": shuffled,
     "EEG repeats MRI": partial(simulated, kind=REPEATS),
     "The same, 200 + 60 features": partial(simulated, kind=REPEATS, widths=(200, 60)),
@@ -124,6 +149,9 @@ NULLS: dict[str, Draw] = {
     "The same, a fifth of all cells empty": partial(simulated, kind=REPEATS, missing=0.2),
     "The same, with gaps in patients' EEG": gaps_in_patients,
     "The same, at six sites": sites,
+    "EEG all but copies a lone marker": partial(markers, count=1, skew=0.01, noise=0.1),
+    "EEG is the log of four skewed markers": partial(markers, count=4, skew=0.4, noise=0.3),
+    "EEG is two markers, read as positive or negative": cut_off,
     "BioFIND, labels from random MRI weights": partial(real, rule="random"),
     "BioFIND, labels from three MRI regions": partial(real, rule="three regions"),
     "BioFIND, labels from MRI's fit to the diagnosis": partial(real, rule="diagnosis"),
@@ -183,7 +211,7 @@ def percents(shares: Any) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=2000, help="for each row")
-    parser.add_argument("--first", type=int, default=2_000_000, help="the first seed")
+    parser.add_argument("--first", type=int, default=3_000_000, help="the first seed")
     parser.add_argument("--rival", type=int, default=400, help="cohorts for hidimstat; 0 skips it")
     arguments = parser.parse_args()
     cohorts, rows = arguments.cohorts, []
@@ -201,7 +229,7 @@ def main() -> None:
     )
     if arguments.rival:
         draws = {name: draw for name, (draw, _) in SIGNALS.items() if "BioFIND" not in name}
-        draws |= {name: draw for name, draw in list(NULLS.items())[:5]}
+        draws |= {name: draw for name, draw in list(NULLS.items())[:6]}
         compared = partial(rates, sizes=(60,), first=arguments.first, cohorts=arguments.rival)
         show(
             f"p < 0.05 in {arguments.rival} cohorts of 60 people",

@@ -77,6 +77,9 @@ def validate(
         update_json(staging / RECORD, record)
         show = Outputs(staging, "Performance", caveat, quiet=True)
         show_validation(show, external, answers, recalibrate)
+        if left := [one.text for one in asked if not set(one.modalities) <= set(cohort.titles)]:
+            sentence = f"The model lacks a modality, and so cannot answer: {' '.join(left)}"
+            show.finding("not_asked", sentence, warning=True)
         if recalibrate and answers[0].beats_chance:
             show.model("model", external.recalibrated(), "The model was recalibrated on everyone.")
         elif recalibrate:

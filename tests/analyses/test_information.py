@@ -11,7 +11,9 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 
 from mcnnrf.analyses import information
+from mcnnrf.analyses.answer import Evidence, judged
 from mcnnrf.analyses.information import information_test
+from mcnnrf.analyses.trial import cross_validated
 from mcnnrf.evaluation.comparison import Check, Gain, verdict
 from mcnnrf.run import Run
 
@@ -98,7 +100,26 @@ def test_a_small_cohort_carries_information_and_is_told_what_would_settle_it(tmp
 
 
 def test_information_that_a_confound_explains_is_withheld(tmp_path):
-    clinic = spoilt.spoilt("An undeclared site", seed=0, size=50)
+    clinic = spoilt.Clinic(1, 80)
+    clinic.people["Klinik"] = site = np.where(clinic.sick ^ clinic.some(0.25), "Nord", "Süd")
+    clinic.eeg_measures(site == "Nord", 1)
     (answer,) = Run(clinic.write(tmp_path, 2), tmp_path, jobs=1).answers()
     assert (answer.ci_low < 0, answer.p_information < 0.05) == (True, True)
     assert (answer.verdict, "may be due to Klinik" in answer.reason) == ("cannot tell", True)
+
+
+def test_a_gain_that_fails_holms_correction_keeps_its_information(tmp_path):
+    run = Run("quick", tmp_path, jobs=1)
+    comparison = cross_validated(run.question, run.runner)
+
+    def secondary(gain, p):
+        first, second = (
+            Evidence(run.question, run.cohort, comparison._replace(gain=own), own_p, [], {})
+            for own, own_p in ((Gain(0, -0.05, 0.05, 0.9), 0.9), (gain, p))
+        )
+        return judged([first, second, first])[1].verdict
+
+    assert secondary(Gain(0.05, -0.005, 0.105, 0.07), 0.001) == "carries information"
+    assert secondary(Gain(0.06, 0.005, 0.115, 0.04), 0.001) == "carries information"
+    assert secondary(Gain(0.06, 0.005, 0.115, 0.04), 0.04) == "cannot tell"
+    assert secondary(Gain(0.08, 0.03, 0.13, 0.002), 0.04) == "adds"

@@ -90,9 +90,39 @@ def test_a_modality_that_says_nothing_there_does_not_add(model, tmp_path):
     assert (answer.verdict, answer.gain < 0) == ("adds nothing useful", True)
 
 
-def test_the_training_people_are_refused(model, tmp_path):
-    with pytest.raises(InputError, match="on whom the model was fitted"):
-        validate(model, clinic_in(tmp_path, 0).write(), tmp_path / "out")
+@pytest.mark.parametrize("people", [200, 193])
+def test_the_training_people_are_refused(model, second, tmp_path, people):
+    first = clinic_in(tmp_path, 0)
+    first.participants = first.participants[:people]
+    for one in (model, second.folder / "out/model"):
+        with pytest.raises(InputError, match="on whom the model was fitted"):
+            validate(one, first.write(), tmp_path / "out")
+
+
+def test_other_names_for_the_groups_go_wherever_the_results_do(model, tmp_path):
+    clinic = clinic_in(tmp_path, 6)
+    clinic.participants["group"] = np.where(clinic.label, "FTD", "HC")
+    named = {"positive": ["FTD"], "negative": ["HC"]}
+    validate(model, clinic.write(participants=named), tmp_path / "out", recalibrate=True)
+    assert "“FTD” stands for the model's “AD”" in repr(load_model(tmp_path / "out"))
+    turned = {"positive": ["HC"], "negative": ["FTD"]}
+    (answer,) = validate(model, clinic.write(participants=turned), tmp_path / "out")
+    assert (answer.verdict, "swapped" in answer.reason) == ("cannot tell", True)
+
+
+def test_recalibration_keeps_no_rare_value_and_scores_nobody_from_a_useless_table(model, tmp_path):
+    clinic = clinic_in(tmp_path, 7)
+    clinic.mri["hippocampus_volume"] += 600 * clinic.label  # the wrong way
+    clinic.mri["lh_insula_thickness"] = [2.2] + [2.5] * 199
+    clinic.eeg *= np.exp(clinic.label)[:, None]
+    study = clinic.write(mri={"accept": ["lh_*"]})
+    validate(model, study, tmp_path / "out", recalibrate=True)
+    before, after = load_model(model), load_model(tmp_path / "out")
+    at = after.features.index("mri:lh_insula_thickness")
+    assert after.scale.centre[at] == before.scale.centre[at]
+    found = after.predict(clinic.eeg[:100], clinic.mri)
+    assert list(found["probability"].notna()) == [True] * 100 + [False] * 100
+    assert "did not tell the groups apart" in found["note"].iloc[-1]
 
 
 def test_groups_that_are_the_other_way_round_are_refused(model, tmp_path):
@@ -113,7 +143,9 @@ def test_someone_who_cannot_be_scored_is_counted_and_left_out(model, tmp_path):
     clinic.eeg.iloc[0] = 1.0
     (answer,) = validate(model, clinic.write(), tmp_path / "out")
     assert answer.people == 199
-    assert "could not score 1 record." in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "could not score fewer than 5 records." in (tmp_path / "out/report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_a_prevalence_moves_the_odds_by_bayes_rule(model, second):

@@ -20,6 +20,7 @@ from mcnnrf.analyses.trial import (
 )
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.evaluation.comparison import (
+    ADDS,
     CAN_REPLACE,
     CANNOT_REPLACE,
     CANNOT_TELL,
@@ -35,7 +36,7 @@ from mcnnrf.evaluation.comparison import (
 from mcnnrf.evaluation.runner import Runner
 
 BEYOND_DOUBT = 1e-4
-CHANCE, SITE_ALONE = "Better than chance", "Site alone"
+CHANCE, SITE_ALONE, SEVERAL = "Better than chance", "Site alone", "Several questions"
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,16 @@ class Answer:
     @property
     def doubts(self) -> list[str]:
         """The failed checks that point to a confound, and so to a gain that may not be real."""
-        return [check.name for check in self.checks if check.bears_on_no and not check.passed]
+        return _doubts(self.checks)
 
     @property
     def beats_chance(self) -> bool:
         """Whether the proposed model works at all."""
         return all(check.passed for check in self.checks if check.name == CHANCE)
+
+
+def _doubts(checks: Sequence[Check]) -> list[str]:
+    return [check.name for check in checks if check.bears_on_no and not check.passed]
 
 
 def answers_table(answers: Sequence[Answer]) -> pd.DataFrame:
@@ -175,19 +180,26 @@ def judged(found: Sequence[Evidence]) -> list[Answer]:
         for_information.append(one.p_information or 1.0)
     corrected = zip(holm(for_gain).tolist(), holm(for_information).tolist(), strict=True)
     return [
-        _answer(one, p_values, len(found) - 1)
+        _answer(one, len(found) - 1, *p_values)
         for one, p_values in zip(found, [(None, None), *corrected], strict=True)
     ]
 
 
-def _answer(evidence: Evidence, corrected: tuple, secondary: int) -> Answer:
-    question, cohort, (predictions, baseline, value, gain, _), p, checks, tried = evidence
+def _answer(
+    evidence: Evidence, secondary: int, holm_gain: float | None, holm_information: float | None
+) -> Answer:
+    question, cohort, comparison, p, checks, tried = evidence
+    predictions, baseline, value, gain, _ = comparison
     claim, people = at_face_value(question, gain, p), predictions["person"].nunique()
-    p_holm = corrected[1] if claim == CARRIES_INFORMATION else corrected[0]
+    p_holm, counted = holm_information if claim == CARRIES_INFORMATION else holm_gain, gain
     if p_holm is not None and claim in POSITIVE:
-        finding = sentences.after_holm(p_holm, secondary, p_holm < LEVEL)
-        checks = [*checks, Check("Several questions", p_holm < LEVEL, finding)]
-    decided = verdict(gain, question.analysis.smallest_useful_gain, checks, question.margin, p)
+        too_weak = None
+        # A gain that the correction takes away must not cost the information its verdict too.
+        if claim == ADDS and holm_information is not None and holm_information < LEVEL <= p_holm:
+            too_weak, p_holm, counted = p_holm, holm_information, gain._replace(ci_low=0)
+        finding = sentences.after_holm(p_holm, secondary, p_holm < LEVEL, too_weak)
+        checks = [*checks, Check(SEVERAL, p_holm < LEVEL, finding, notable=too_weak is not None)]
+    decided = verdict(counted, question.analysis.smallest_useful_gain, checks, question.margin, p)
     reason = [sentences.change(question, people, baseline, value, gain)]
     if p is not None:
         reason.append(sentences.information(p, confounds.has_sites(cohort)))
@@ -213,14 +225,14 @@ def _answer(evidence: Evidence, corrected: tuple, secondary: int) -> Answer:
 
 
 def _what_would_settle(evidence: Evidence) -> str:
-    question, cohort, comparison = evidence[:3]
+    question, cohort, comparison = evidence.question, evidence.cohort, evidence.comparison
     if any(check.name == SITE_ALONE and not check.passed for check in evidence.checks):
         return sentences.not_a_matter_of_people()
     learns = comparison.predictions["protocol"].eq("cv").all()
     gain, needed = planning.to_settle(
         question, cohort, comparison.baseline, comparison.gain, learns
     )
-    confounded = any(check.bears_on_no and not check.passed for check in evidence.checks)
+    confounded = bool(_doubts(evidence.checks))
     return sentences.to_settle(gain, needed, planning.tested_people(cohort)[0], confounded)
 
 

@@ -1,24 +1,12 @@
 """The line from a model's log-odds to those that are observed, for two equally common groups."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
-
-class Line(NamedTuple):
-    intercept: float
-    slope: float
-
-    def __call__(self, probability: np.ndarray) -> np.ndarray:
-        return expit(self.intercept + self.slope * log_odds(probability))
-
-
-def log_odds(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(np.asarray(probability, float), 1e-12, 1 - 1e-12))
+from mcnnrf.outcomes.odds import Line, log_odds
 
 
 def _logistic(labels: np.ndarray, design: np.ndarray, offset: np.ndarray | float) -> tuple:

@@ -11,6 +11,7 @@ from mcnnrf.evaluation.metrics import THRESHOLD, corrected_error, outcomes, summ
 from mcnnrf.evaluation.runner import Results, Runner
 from mcnnrf.evaluation.splits import Split
 from mcnnrf.outcomes.folds import balanced_weights, stratified_folds
+from mcnnrf.outcomes.odds import at_prevalence
 
 SLICES = 5
 DRAWS = 4000
@@ -37,13 +38,6 @@ def calibration(predictions: pd.DataFrame, bins: int = 5) -> pd.DataFrame:
     place = np.ceil(bins * table["predicted"].rank(pct=True))
     sums = table.mul(weight, axis=0).groupby(place).sum()
     return sums.div(weight.groupby(place).sum(), axis=0).reset_index(drop=True)
-
-
-def at_prevalence(probability: Any, prevalence: float) -> Any:
-    """Bayes' rule, from equal groups to a clinic where `prevalence` are patients."""
-    return (
-        probability * prevalence / (probability * prevalence + (1 - probability) * (1 - prevalence))
-    )
 
 
 def _plausible_rates(predictions: pd.DataFrame, called: np.ndarray) -> np.ndarray:

@@ -185,5 +185,12 @@ def _one_site(claim: Claim, own: pd.Series, rival: pd.Series) -> list[Check]:
         else:
             gone = not again or (again.p_information or 0) > NO_TRACE
         if gone and not (again and again.holds):
-            return [Check(ONE_SITE, True, sentences.one_site(site.name, again), notable=True)]
+            return [
+                Check(
+                    ONE_SITE,
+                    True,
+                    sentences.one_site(site.name, again, claim.gain.gain),
+                    notable=True,
+                )
+            ]
     return []

@@ -19,6 +19,7 @@ from mcnnrf.study import COVARIATE
 
 RESAMPLES = 1999
 STRONG = 0.75  # of the mean variance. Stronger directions count about equally, and weaker ones fade
+WAVES, BENDS = 4, 0.5  # for each column's curve; and a modality's weight, beside the covariates'
 MOST_ROUNDS = 12  # of filling gaps
 FEWEST_FREE = 10  # people, less covariates
 RATIOS = np.append(0, np.logspace(-1.5, 2.5, 13))  # of the baseline's variance to the rest's
@@ -53,11 +54,13 @@ def information_test(
     cohort = cohort.complete
     tables = [_normal_scores(cohort.block(name)) for name in added]
     tables += [_standard_scores(cohort.block(name)) for name in (*baseline, COVARIATE)]
+    *tables, covariates = _filled(tables)
+    bends = [BENDS * _bends(table) for table in tables[len(added) :]] + [_bends(covariates)]
     # One person's visits, or relatives with one outcome, are one witness.
     keys = pd.MultiIndex.from_arrays([cohort.groups, cohort.labels])
-    *tables, covariates = (
+    *tables, covariates, curves = (
         pd.DataFrame(table, keys).groupby(level=[0, 1]).mean().to_numpy()
-        for table in _filled(tables)
+        for table in (*tables, covariates, np.hstack(bends))
     )
     groups, outcome = keys.unique().sort_values().to_frame().to_numpy().T
 
@@ -65,7 +68,8 @@ def information_test(
     free = null_space(np.column_stack([np.ones(len(outcome)), covariates]).T, rcond=1e-9)
     if free.shape[1] < FEWEST_FREE:
         return 1.0
-    known, axes = np.linalg.eigh(free.T @ _kernel(tables[len(added) :], len(free)) @ free)
+    alike = _kernel(tables[len(added) :], len(free)) + curves @ curves.T
+    known, axes = np.linalg.eigh(free.T @ alike @ free)
     known, axes = np.maximum(known, 0), free @ axes
     outcome = axes.T @ outcome
     components, variance = _components(axes.T @ _kernel(tables[: len(added)], len(free)) @ axes)
@@ -80,7 +84,7 @@ def information_test(
     directions, variance = _components(left @ left.T)
 
     # The signal need not lie in the strongest directions, which are mostly overall power or size.
-    weights = 1 / (1 + (STRONG * variance.mean() / variance) ** 2)
+    weights = 1 / (1 + (STRONG * variance.mean() / variance) ** 2.5)
     outcomes = _with_flipped_signs(outcome / spread, axes, groups, seed)
     by_luck = directions**2 @ weights
     # Beyond the baseline's reach, any rotation of the axes is as good, so all count alike.
@@ -99,6 +103,17 @@ def _standard_scores(table: pd.DataFrame) -> np.ndarray:
     values = table.to_numpy(float)
     scaling = fit_scaling(values)
     return np.where(np.isnan(values), np.nan, scaling.scores(values))[:, scaling.gain > 0]
+
+
+def _bends(table: np.ndarray) -> np.ndarray:
+    """Waves along each column's ranks. Else a cut-off or a logarithm of it would pass for news.
+
+    A few strong markers bend most, so a table's columns share a fixed weight.
+    """
+    columns = pd.DataFrame(table)
+    ranks = (columns.loc[:, columns.nunique() > 2].rank().to_numpy() - 0.5) / len(table)
+    waves = [np.cos(np.pi * count * ranks) / count for count in range(1, WAVES + 1)]
+    return np.hstack(waves) * np.sqrt(2 / max(ranks.shape[1], 1))
 
 
 def _kernel(tables: Sequence[np.ndarray], people: int) -> np.ndarray:

@@ -23,11 +23,11 @@ POWER = 0.8
 FEWEST_PEOPLE, MOST_PEOPLE = 30, 20_000
 BEST_AUC = 0.999
 USUAL_FEATURES = 16
-# The evidence, as a squared z, at which Stack has learned half of a signal.
+# The evidence, as a squared z, at which Stack has learned half of a signal in the usual table.
 HALF_LEARNED, HALF_OF_BASELINE = 6.2, 2.65
 # The gain, in standard errors, that is shown half of the time; and the spread around that.
 BAR, SPREAD = 2.68, 0.63
-FREEDOM = 0.3  # the test of information looks in about features^this directions
+FREEDOM = 0.3  # a signal is looked for in about features^this directions
 LOST_PEOPLE = 18  # times the root of the features: at this size it uses half of the evidence
 
 
@@ -62,14 +62,14 @@ class Plan:
     def __post_init__(self) -> None:
         if not 0.5 <= self.auc < 1:
             raise InputError(f"The baseline's AUC must be from 0.5 to below 1; got {self.auc:g}.")
-        if not 0 < self.gain < 1 - self.auc:
+        if not 0 < self.gain <= BEST_AUC + 1e-9 - self.auc:
             raise InputError(
                 f"The gain must be above 0, and leave the AUC of {self.auc:g} below 1, as in 0.05; "
                 f"got {self.gain:g}."
             )
-        if not 0 < self.patients < 1:
+        if not 0.01 <= self.patients <= 0.99:
             raise InputError(
-                f"The share of patients lies between 0 and 1, as in 0.4; got {self.patients:g}."
+                f"The share of patients lies between 0.01 and 0.99; got {self.patients:g}."
             )
         if self.features < 1:
             raise InputError(f"At least 1 feature must be added; got {self.features}.")
@@ -90,7 +90,8 @@ class Plan:
     def found(self, people: float) -> tuple[float, float, float]:
         """What such a study finds on average: the baseline's AUC, the gain and its error."""
         distances, evidence = self._signals(people)
-        learned = evidence / (evidence + np.array([HALF_OF_BASELINE, HALF_LEARNED]))
+        half = HALF_LEARNED * (self.features / USUAL_FEATURES) ** FREEDOM
+        learned = evidence / (evidence + np.array([HALF_OF_BASELINE, half]))
         learned = learned if self.learns else np.ones(2)
         baseline, both = np.sqrt(np.cumsum(distances * learned))
         # The share of controls that a patient outranks, with the addition less without it.
@@ -134,7 +135,7 @@ def from_pilot(
     """
     people, patients = tested_people(cohort)
     features = sum(len(one.columns) for one in question.subject)
-    plan = Plan(0.5, 0.1, patients, features, learns)
+    plan = Plan(0.5, 0.1, float(np.clip(patients, 0.01, 0.99)), features, learns)
     highest = BEST_AUC - 0.002
     auc = _solved(
         lambda auc: replace(plan, auc=auc, gain=1e-3).found(people)[0], baseline, 0.5, highest

@@ -195,11 +195,21 @@ def one_column(column: str, again: Retrial) -> str:
     return _again(f"The result rests on one column: without {column.partition(':')[2]}", again)
 
 
-def one_site(name: str, again: Retrial | None) -> str:
+def one_site(name: str, again: Retrial | None, pooled: float) -> str:
     start = "The result rests on one site"
     if again is None:
         return f"{start}, {name}: the others have too few people in one group to show it."
-    return _again(f"{start}: without {name}", again)
+    text = _again(f"{start}: without {name}", again)
+    if again.gain and again.gain.ci_high < pooled:
+        return text
+    return f"{text} The rest may just be too few to show it."
+
+
+def this_model(question: Question) -> str:
+    return (
+        f"That is a gain for this saved model. No information is shown, so {question.subject_text} "
+        "may only make up for weights that suit these people badly, and add nothing to a new fit."
+    )
 
 
 def sites_differ(scheme: str, p: float) -> str:
@@ -210,7 +220,11 @@ def sites_differ(scheme: str, p: float) -> str:
     return f"{scheme}, the sites' gains {found} ({p_value(p)})."
 
 
-def after_holm(p: float, count: int, passed: bool) -> str:
+def after_holm(p: float, count: int, passed: bool, of_gain: float | None = None) -> str:
+    """`of_gain` is given if the gain's p-value was too large, and `p` is that of information."""
     family = "the only secondary question" if count == 1 else f"one of {count} secondary questions"
     result = "which is enough" if passed else "which is not enough for a positive verdict"
-    return f"This is {family}. After Holm's correction, {p_value(p)}, {result}."
+    first = ""
+    if of_gain is not None:
+        first = f"the gain has {p_value(of_gain)}, which is not enough; information has "
+    return f"This is {family}. After Holm's correction, {first}{p_value(p)}, {result}."

@@ -7,7 +7,6 @@ from pathlib import Path
 from mcnnrf.errors import InputError
 
 HELP = "apply a saved model to new people, and validate it if their diagnoses are known"
-READING = ("id", "sheet", "encoding", "decimal", "strip_id")
 LABELLING = ("label", "positive", "negative")
 SHORTHANDS = ("eeg", "mri")
 
@@ -82,6 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
     from mcnnrf.report.text import write_csv
     from mcnnrf.saved.model import load_model, model_file
     from mcnnrf.study import COVARIATE
+    from mcnnrf.tables.ids import OWN_READING
     from mcnnrf.tables.names import counted, examples
     from mcnnrf.tables.provenance import made_with
 
@@ -99,7 +99,7 @@ def run(arguments: argparse.Namespace) -> None:
     if output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"-o must end in .csv or .tsv; got {output}.")
     given = {name: tables[name] for name in model.titles if tables[name]}
-    reading = {name: getattr(arguments, name) for name in READING}
+    reading = {name: getattr(arguments, name) for name in OWN_READING}
     options = {name: getattr(arguments, name) for name in ("accept", "any_options", "prevalence")}
     predictions = model.predict(tables=given, **options, **reading)
     metrics = None
@@ -147,6 +147,7 @@ def run(arguments: argparse.Namespace) -> None:
     mix = "both groups are equally common"
     if arguments.prevalence:
         mix = f"{100 * arguments.prevalence:g}% of such people are {positive!r}"
+        mix += ". Calls are at 0.5 of that probability, so their sensitivity moves with it"
     print(
         f"\nThe probability is that of {positive!r} against {negative!r}, where {mix}. "
         "Research software, not a medical device."

@@ -6,7 +6,7 @@ from pathlib import Path
 from mcnnrf.commands.predict import add_overrules
 
 HELP = "put a saved model to another hospital's study, and write a report on it"
-PRINTED = ("shifted", "as_saved", "recalibrated", "not_recalibrated")
+PRINTED = ("not_asked", "shifted", "as_saved", "recalibrated", "not_recalibrated")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

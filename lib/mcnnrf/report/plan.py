@@ -85,7 +85,7 @@ def assumptions(plan: Plan) -> list[str]:
         f"{plan.patients:.0%} are patients. All are unrelated and have every measurement, so "
         "recruit more to cover what is lost.",
         f"The addition has {counted(plan.features, 'feature')} (--features), whose signal is "
-        "spread over correlated ones. A signal in a few of many needs more people.",
+        "spread over correlated ones. A weak signal scattered over hundreds needs far more people.",
         "It is the primary question, tested at 5%, and no confound withholds its verdict.",
         "Scores are normal in both groups. The formula was fitted to simulated cohorts of up to "
         "560 people, and can be off by 15 points or more for tables unlike theirs.",
@@ -97,7 +97,7 @@ def for_a_grant(plan: Plan, power: float) -> str:
     return (
         f"Assuming that adding {counted(plan.features, 'feature')} raises the AUC from "
         f"{plan.auc:.3f} to {plan.auc + plan.gain:.3f}, and that {plan.patients:.0%} of "
-        f"participants are patients, {information} give {power:.0%} power at the 5% level to show "
+        f"participants are patients, {power:.0%} power at the 5% level takes {information} to show "
         f"information beyond the baseline, and {gain} to show a cross-validated gain in AUC "
         f"(mcnnrf {__version__}; a normal approximation calibrated on simulated cohorts)."
     )

@@ -81,3 +81,8 @@ class Description(Part):
     """None for Stack."""
     recalibrated_on: tuple[int, int] | None = None
     """The records of the hospital whose line and scale the model now has, as in `trained_on`."""
+
+    @property
+    def scaled_on(self) -> tuple[int, int]:
+        """The records with which new people are compared."""
+        return self.recalibrated_on or self.trained_on

@@ -14,10 +14,11 @@ from mcnnrf.analyses.questions import Question, default_question
 from mcnnrf.analyses.trial import compared
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.errors import InputError
-from mcnnrf.evaluation.comparison import Check
+from mcnnrf.evaluation.comparison import LEVEL, Check
 from mcnnrf.evaluation.runner import Runner
 from mcnnrf.evaluation.splits import seed_from
-from mcnnrf.saved.export import usual_scale
+from mcnnrf.outcomes.odds import Line, log_odds
+from mcnnrf.saved.export import is_rare, usual_scale
 from mcnnrf.saved.model import SavedModel
 from mcnnrf.settings import Analysis
 from mcnnrf.study import COVARIATE
@@ -88,10 +89,17 @@ class External:
         found = []
         for question in questions:
             comparison = compared(question, self.side_by_side(question))
-            works = over_guessing(question, comparison).ci_low > 0
-            chance = Check(CHANCE, works, sentences.chance(question, comparison.value, None, works))
+            lead = over_guessing(question, comparison)
+            finding = sentences.chance(question, comparison.value, None, lead.ci_low > 0)
+            if turned := lead.ci_high < 0:
+                finding += " It is worse than chance: are `positive` and `negative` swapped?"
+            chance = Check(CHANCE, lead.ci_low > 0, finding, bears_on_no=turned)
             runner = self.runner.on(self.cohort.only(question.modalities))
-            found.append(weigh(question, runner, comparison, chance, self._as_scores))
+            evidence = weigh(question, runner, comparison, chance, self._as_scores)
+            if comparison.gain.ci_low > 0 and (evidence.p_information or 0) >= LEVEL:
+                note = Check("This model only", True, sentences.this_model(question), notable=True)
+                evidence.checks.append(note)
+            found.append(evidence)
         return judged(found)
 
     def _as_scores(self, cohort: Cohort) -> Cohort:
@@ -100,7 +108,7 @@ class External:
         scores = {}
         for name in own:
             blocks = own if self.model.description.network else [name]
-            odds = calibration.log_odds(self.probability(cohort, blocks))
+            odds = log_odds(self.probability(cohort, blocks))
             scores[f"{name}:score"] = np.where(cohort.has(name), odds, np.nan)
         rest = cohort.features.drop(columns=[one for name in own for one in cohort.block(name)])
         return replace(cohort, features=rest.assign(**scores))
@@ -122,7 +130,7 @@ class External:
         """
         about, labels = self.model.description, self.cohort.labels.to_numpy()
         z = pd.DataFrame(self.model.scale.scores(self._X).clip(-6, 6))
-        weights = z.notna().mul((about.trained_on / np.bincount(labels))[labels], axis=0)
+        weights = z.notna().mul((about.scaled_on / np.bincount(labels))[labels], axis=0)
         means = (z * weights).sum() / weights.sum()
         spreads = np.sqrt(((z - means) ** 2 * weights).sum() / weights.sum())
         names = [
@@ -161,6 +169,7 @@ class External:
             line = _rising(cohort.labels[rows].to_numpy(), self.probability(cohort, blocks)[rows])
             lines[number] = line.slope * lines[number] + [line.intercept, 0]
         here = (~np.isnan(self._X)).sum(axis=0) >= 2 * FEWEST
+        here &= ~is_rare(pd.DataFrame(self._X)).to_numpy()
         scale = {
             name: np.where(here, array, self.model.arrays.get(name, array))
             for name, array in usual_scale(self._X, about).items()
@@ -187,7 +196,7 @@ class External:
         return self.predictions.assign(model=RECALIBRATED, probability=after)
 
 
-def _rising(labels: np.ndarray, probability: np.ndarray) -> calibration.Line:
+def _rising(labels: np.ndarray, probability: np.ndarray) -> Line:
     """A score that points the wrong way here is flattened, and not turned round."""
     line = calibration.fit_line(labels, probability)
-    return line if line.slope > 0 else calibration.Line(0, 0)
+    return line if line.slope > 0 else Line(0, 0)

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from mcnnrf.analyses.calibration import Line
-from mcnnrf.analyses.clinical import at_prevalence
 from mcnnrf.errors import InputError
 from mcnnrf.files import replacing
 from mcnnrf.models.stack.weights import Weights
+from mcnnrf.outcomes.odds import Line, at_prevalence
 from mcnnrf.saved import format1, people
 from mcnnrf.saved.container import MAX_BYTES, Arrays, damaged, pack, take, unpack
 from mcnnrf.saved.description import Description
@@ -31,6 +30,7 @@ FILE = "model.mcnnrf"
 TOP_FEATURES = 3
 LEAST_KNOWN = 0.4  # of a modality's cells. An EEG with the most bad channels allowed has 0.6
 NO_VOLUMES = "scored without volumes: they or the head size are missing, or impossible"
+USELESS = "not scored: what this person has did not tell the groups apart at this hospital"
 CELLS = 500_000  # worked on at a time, so that memory does not grow with the number of people
 
 
@@ -168,7 +168,7 @@ class SavedModel:
         if prevalence is not None:
             table["prevalence"] = prevalence
         blocks = dict(zip(titles, self.columns.values(), strict=True))
-        found = flags(self.scale, blocks, X, probability, sum(self.description.trained_on))
+        found = flags(self.scale, blocks, X, probability, sum(self.description.scaled_on))
         return table.assign(flag=pd.Series(found, ids[rows]).reindex(ids, fill_value=""))
 
     def screen(self, X: np.ndarray, accept: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -176,6 +176,8 @@ class SavedModel:
         has, notes = self._usable(X, self._check_scale(X, accept))
         for own, at in zip(has.T, self.columns.values(), strict=True):
             X[~own, at] = np.nan
+        useless = has.any(axis=1) & (self.lines[self.patterns(X), 1] == 0)
+        has[useless], X[useless], notes[useless] = False, np.nan, USELESS
         return has, notes
 
     def _usable(self, X: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from mcnnrf.analyses.confounds import FEWEST, enough
 from mcnnrf.analyses.questions import position
-from mcnnrf.cohort.cohort import Cohort
+from mcnnrf.cohort.cohort import SMALL_CELL, Cohort
+from mcnnrf.cohort.describe import small
 from mcnnrf.errors import InputError
 from mcnnrf.models.scaling import fit_scaling
 from mcnnrf.outcomes.outcome import outcome_of
 from mcnnrf.saved.model import SavedModel
 from mcnnrf.study import COVARIATE, Study
+from mcnnrf.tables.ids import OWN_READING
 from mcnnrf.tables.names import counted, examples, in_words, name_key, value_key
 
-READING = ("id", "sheet", "encoding", "decimal", "strip_id")
+TOO_ALIKE = 1e-4  # the chance that new people are taken for the training cohort
 
 
 def matching_outcome(model: SavedModel, cohorts: Sequence[Cohort], wanted: str | None) -> Cohort:
@@ -38,6 +41,16 @@ def matching_outcome(model: SavedModel, cohorts: Sequence[Cohort], wanted: str |
             f"The model can {_task(model.description.group_names)}, but the study would "
             f"{_task(cohort.group_names)}. Set its `positive` and `negative` as the model's are."
         )
+    # Another word for the disease cannot be told from another disease, so every result says it.
+    pairs = zip(cohort.group_names, model.description.group_names, strict=True)
+    taken = [
+        f"“{own}” stands for the model's “{its}”"
+        for own, its in pairs
+        if _words(own) != _words(its)
+    ]
+    if taken:
+        caveat = ". ".join(filter(None, [cohort.caveat.rstrip("."), f"Here {in_words(taken)}"]))
+        cohort = replace(cohort, caveat=caveat)
     return cohort
 
 
@@ -78,7 +91,9 @@ def new_cohort(
 
     found = [f"Everyone was scored without {model.titles[name]}." for name in lacking]
     if not scored.all():
-        found.append(f"The model could not score {counted(int((~scored).sum()), 'record')}.")
+        count = int((~scored).sum())
+        records = f"fewer than {SMALL_CELL} records" if small(count) else counted(count, "record")
+        found.append(f"The model could not score {records}.")
     # What the model does not use can still explain its result.
     used = set(map(name_key, model.description.participants.covariates))
     unused = [name for name in cohort.covariates if name_key(str(name)) not in used]
@@ -109,7 +124,7 @@ def _features(model: SavedModel, study: Study, cohort: Cohort, any_options: bool
     for name, stored in model.description.tables.items():
         section = study.participants if name == COVARIATE else study.measurements.get(name)
         if section and study.participants:
-            own = {key: getattr(section, key) for key in READING}
+            own = {key: getattr(section, key) for key in OWN_READING}
             own |= {"id": section.id or study.participants.id, "visit": study.participants.visit}
             missing = (model.description.participants if name == COVARIATE else stored).missing
             sources[name], readings[name] = (
@@ -133,11 +148,23 @@ def _features(model: SavedModel, study: Study, cohort: Cohort, any_options: bool
 
 
 def _refuse_the_same_people(model: SavedModel, X: np.ndarray) -> None:
-    """Their means are in the model. No other sample has the same ones."""
-    judged = (model.scale.spread > 0) & ~np.isnan(X).all(axis=0)
-    gaps = np.abs(fit_scaling(X[:, judged]).centre - model.scale.centre[judged])
-    if judged.any() and np.median(gaps / model.scale.spread[judged]) < 0.02 / np.sqrt(len(X)):
-        raise InputError(
-            "These are the people on whom the model was fitted or recalibrated: their means are "
-            "its own. Validation needs others. `mcnnrf answer` cross-validates a single cohort."
+    """Their means are in the model. Another sample's differ by sampling error at least."""
+    about, scaling = model.description, fit_scaling(X)
+    stored = [(model.scale.centre, model.scale.spread > 0, about.scaled_on)]
+    if about.recalibrated_on and not about.network:
+        stored.append(
+            (model.arrays["stack/centre"], model.arrays["stack/gain"] > 0, about.trained_on)
         )
+    for centre, used, sizes in stored:
+        if not (judged := used & (scaling.gain > 0)).any():
+            continue
+        gaps, Z = ((scaling.centre - centre) * scaling.gain)[judged], scaling.scores(X)[:, judged]
+        # Columns that vary together count as fewer (Satterthwaite).
+        freedom = (Z**2).sum() ** 2 / ((Z @ Z.T) ** 2).sum()
+        size = np.mean(gaps**2) / (1 / len(X) + 1 / sum(sizes))
+        if stats.chi2.cdf(freedom * size, freedom) < TOO_ALIKE:
+            raise InputError(
+                "These are the people on whom the model was fitted or recalibrated, or most of "
+                "them: their means are its own. Validation needs others. `mcnnrf answer` "
+                "cross-validates a single cohort."
+            )

@@ -22,6 +22,7 @@ ID_ALIASES = (DEFAULT_ID, "Measure:*", "?h.aparc*", "?h.BA*", ROW_NAMES)
 ROW_NUMBERS = ("Unnamed: *", "__index_level_?__", "index", "level_0", "row", "X", "...1")
 SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
 READING = ("missing", "sheet", "encoding", "decimal")
+OWN_READING = ("id", "sheet", "encoding", "decimal", "strip_id")  # new people's may differ in these
 
 
 def read_by_id(
