@@ -1,12 +1,16 @@
 """EEG features beside mne-features: time and agreement. With MCNNRF_DATA, also ds004504's AUC."""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+import edfio
+import mne
 import numpy as np
 import pandas as pd
+import scipy.signal
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -15,8 +19,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from mcnnrf.cohort.eeg import eeg_features
+from benchmarks.timing import show
+from mcnnrf.cohort.eeg import EegOptions, eeg_features
 from mcnnrf.cohort.eeg import features as ours
+from mcnnrf.cohort.eeg.channels import CHANNELS
+from mcnnrf.cohort.eeg.extract import survey
+from mcnnrf.report.recordings import write_page
 
 EPOCH = ours.EPOCH_SECONDS * ours.RATE
 Features = dict[str, np.ndarray]
@@ -89,6 +97,62 @@ def speed_and_agreement() -> None:
         raise SystemExit("The two libraries disagree.")
 
 
+def write_edf(path: Path, labels: list[str], minutes: int, rate: int = 500) -> Path:
+    """Simulated: the same minute of mixed 1/f noise again and again, at a changing gain."""
+    random = np.random.default_rng(0)
+    mix = np.eye(len(labels), 19) + random.random((len(labels), 19)) / 3
+    minute = mix @ scipy.signal.resample(simulated(60), 60 * rate, axis=1)
+    minute += random.normal(size=minute.shape)
+    gains, ends = random.uniform(0.9, 1.1, (minutes, 1)), {"physical_range": (-500, 500)}
+    signals = [
+        edfio.EdfSignal((gains * own).ravel(), rate, label=label, physical_dimension="uV", **ends)
+        for label, own in zip(labels, minute, strict=True)
+    ]
+    edfio.Edf(signals).write(path)
+    return path
+
+
+def with_autoreject(path: Path) -> None:
+    """The usual way: the same band, rate and epochs, and the features that both libraries have."""
+    from autoreject import AutoReject
+
+    raw = mne.io.read_raw(path, preload=True).set_montage("easycap-M1")
+    epochs = mne.make_fixed_length_epochs(raw.filter(1, 40).resample(ours.RATE), 2, preload=True)
+    clean = AutoReject(random_state=0, verbose=False).fit_transform(epochs).set_eeg_reference()
+    signal = np.hstack(list(clean.get_data(units="uV")))
+    with_mne_features(signal[:, : signal.shape[1] // (10 * EPOCH) * 10 * EPOCH])
+
+
+def whole_recordings(folder: Path) -> None:
+    def seconds(work: Callable[[], object]) -> str:
+        start = time.process_time()
+        work()
+        return f"{time.process_time() - start:.2f}"
+
+    mne.set_log_level("error")
+    clinical = write_edf(folder / "clinical.edf", list(CHANNELS), 20)
+    dense = write_edf(folder / "dense.edf", [f"E{number}" for number in range(1, 257)], 60)
+    one = survey(clinical, EegOptions())
+    many = one._replace(
+        quality=pd.concat([one.quality] * 500, ignore_index=True), findings=one.findings * 500
+    )
+    rows = [
+        ["20 minutes, 19 channels", seconds(lambda: eeg_features(clinical))],
+        [
+            "The same with MNE, autoreject and mne-features",
+            seconds(lambda: with_autoreject(clinical)),
+        ],
+        ["An hour, 256 channels", seconds(lambda: eeg_features(dense))],
+        [
+            "The quality page of 500 recordings",
+            seconds(lambda: write_page(many, folder / "p.html")),
+        ],
+    ]
+    show("Reading, cleaning and features, at 500 Hz", rows, ["Simulated", "CPU seconds"])
+    print(f"That page has {(folder / 'p.html').stat().st_size / 1e6:.0f} MB.")
+    assert eeg_features(dense)[1]["included"].all()
+
+
 def repeated_auc(features: np.ndarray, patient: np.ndarray) -> list[float]:
     """Ten repeats of ten folds; the penalty is chosen on each fold's training people."""
     model = make_pipeline(
@@ -127,6 +191,8 @@ def ds004504(folder: Path) -> None:
 def main() -> None:
     with threadpool_limits(1):
         speed_and_agreement()
+        with tempfile.TemporaryDirectory() as scratch:
+            whole_recordings(Path(scratch))
         if folder := os.environ.get("MCNNRF_DATA"):
             ds004504(Path(folder) / "ds004504")
 

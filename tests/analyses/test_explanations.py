@@ -7,6 +7,7 @@ from benchmarks import spoilt
 from scipy import stats
 
 from mcnnrf.analyses import suspects
+from mcnnrf.cohort import describe
 from mcnnrf.cohort.others import readable
 from mcnnrf.cohort.simulate import simulate
 from mcnnrf.evaluation.comparison import POSITIVE
@@ -66,15 +67,22 @@ def test_a_real_gain_survives_a_real_confound(tmp_path):
     assert (answer.verdict, answer.tried["lab"][-11:]) == ("adds", "survives it")
 
 
-def test_the_equipment_in_a_quality_table_is_tried(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("lowpass_hz", "lowpass_hz of EEG: 45"),
+        ("drowsiness", "drowsiness of EEG, mean (SD)"),
+        ("usable_seconds", "usable_seconds of EEG, mean (SD)"),
+    ],
+)
+def test_a_quality_table_is_shown_by_group_and_tried(name, row, tmp_path):
     clinic = spoilt.Clinic(0, 200)
-    quality = {
-        "participant_id": clinic.ids,
-        "included": True,
-        "lowpass_hz": 45 + 25 * clinic.site(),
-    }
+    quality = {"participant_id": clinic.ids, "included": True, name: 45.0 + 25 * clinic.site()}
     pd.DataFrame(quality).to_csv(tmp_path / "eeg_quality.csv", index=False)
-    assert "may be due to lowpass_hz of EEG" in answer_of(clinic, tmp_path).reason
+    assert f"may be due to {name} of EEG" in answer_of(clinic, tmp_path).reason
+    assert row in set(
+        describe.quality(Run(clinic.write(tmp_path), tmp_path).cohort)["characteristic"]
+    )
 
 
 def test_a_gain_that_rests_on_one_column_names_it(tmp_path):

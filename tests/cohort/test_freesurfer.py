@@ -1,8 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from mcnnrf.cli import main
 from mcnnrf.cohort.freesurfer import mri_features
+from mcnnrf.cohort.volumes import icv_columns
 from mcnnrf.errors import InputError
 
 ASEG = """\
@@ -155,3 +157,46 @@ def test_a_skull_smaller_than_its_brain_is_left_empty_with_a_note(tmp_path):
     features, quality = mri_features(tmp_path)
     assert features["eTIV"].isna().tolist() == [False, True]
     assert quality["note"].str.contains("impossible").tolist() == [False, True]
+
+
+def simple_subject(folder, scale=1.0, **totals):
+    """A made-up aseg.stats of a few structures."""
+    totals = {"BrainSegVol": 1.1e6 * scale, "eTIV": 1.5e6} | totals
+    lines = [f"# Measure {name}, {name}, text, {value}, mm^3" for name, value in totals.items()]
+    lines.append("# ColHeaders Volume_mm3 StructName")
+    lines += [f"{4000 * scale} {side}-Hippocampus" for side in ("Left", "Right")]
+    (folder / "stats").mkdir(parents=True)
+    (folder / "stats/aseg.stats").write_text("\n".join(lines))
+
+
+def test_stiv_is_a_head_size_and_zero_is_no_value(tmp_path):
+    simple_subject(tmp_path / "a", sTIV=1.52e6)
+    simple_subject(tmp_path / "b", sTIV=0)
+    table, quality = mri_features(tmp_path)
+    assert table["sTIV"].fillna(-1).tolist() == [1.52e6, -1]
+    assert "sTIV of 0 is impossible" in quality["note"][1]
+    assert icv_columns(table.columns) == ["eTIV", "sTIV"]
+
+
+def test_a_longitudinal_folder_gives_one_row_for_each_visit(tmp_path):
+    visits = ["p_1.long.p", "p_2.long.p", "q_1"]
+    for name in ("p", "p_1", "p_2", *visits):
+        simple_subject(tmp_path / name)
+    table, quality = mri_features(tmp_path)
+    assert list(table["participant_id"]) == visits
+    assert (quality["included"] == (quality["reason"] == "")).all()
+
+
+def test_an_outlying_scan_is_flagged_and_kept(tmp_path):
+    for number, scale in enumerate([0.4, *np.linspace(0.85, 1.15, 19)]):
+        holes = 900 if number == 5 else 30 + number
+        simple_subject(tmp_path / f"s{number:02}", scale, SurfaceHoles=holes)
+    table, quality = mri_features(tmp_path)
+    flagged = quality["outlier"][quality["outlier"] != ""]
+    assert (len(table), list(flagged.index)) == (20, [0, 5])
+    assert ("Hippocampus" in flagged[0], "surface holes" in flagged[5]) == (True, True)
+
+
+def test_few_real_scans_are_outliers(real_data):
+    quality = mri_features(*sorted(real_data.glob("abide1/*.tsv")))[1]
+    assert 0 < (quality["outlier"] != "").mean() < 0.05

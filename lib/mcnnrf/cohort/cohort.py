@@ -38,6 +38,8 @@ class Cohort:
     """Modalities that a person may lack and still count as complete."""
     others: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
     """By id, the participants table's other columns, which are tried as explanations of a gain."""
+    quality: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    """By id and as text, what the quality tables of `mcnnrf features` say. `others` has it too."""
     excused: dict[str, str] = field(default_factory=dict)
     """Those that are not tried, each with the reason."""
     foreign: tuple[str, ...] = ()
@@ -113,7 +115,9 @@ class Cohort:
     def without_ids(self) -> Self:
         numbered = self._with_tables(lambda table: table.reset_index(drop=True))
         exclusions = self.exclusions.reset_index(drop=True)
-        return replace(numbered, exclusions=exclusions, others=pd.DataFrame())
+        return replace(
+            numbered, exclusions=exclusions, others=pd.DataFrame(), quality=pd.DataFrame()
+        )
 
     def _with_tables(self, change: Callable) -> Self:
         tables = {name: getattr(self, name) for name in BY_PERSON}

@@ -1,9 +1,12 @@
 """Aggregate tables that describe a cohort; none holds an id, or a count that could point to one."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from mcnnrf.cohort.cohort import SMALL_CELL, Cohort
+from mcnnrf.cohort.others import EQUIPMENT
 
 TOO_FEW = "too few to show"
 POOLED = "others, pooled"
@@ -35,6 +38,23 @@ def demographics(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
     for name, column in (("sex", cohort.sex), ("site", cohort.site)):
         if column is not None:
             columns[str(column.name or name)] = column.astype("str")
+    return _by_group(columns, cohort, fewest)
+
+
+def quality(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
+    """The same for the quality tables. Equipment is counted by kind."""
+    columns = {}
+    for name, column in (
+        cohort.quality.reindex(cohort.labels.index).dropna(axis=1, how="all").items()
+    ):
+        if str(name).startswith(EQUIPMENT):
+            columns[name] = column.astype("str").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        else:
+            columns[name] = pd.to_numeric(column, errors="coerce")
+    return _by_group(columns, cohort, fewest)
+
+
+def _by_group(columns: dict[Any, pd.Series], cohort: Cohort, fewest: int) -> pd.DataFrame:
     sides = [(cohort.labels == label).to_numpy() for label in (0, 1)]
     rows = [["People", *(f"{side.sum():,}" for side in sides)]]
     if cohort.groups.duplicated().any():
@@ -50,7 +70,10 @@ def demographics(cohort: Cohort, fewest: int = SMALL_CELL) -> pd.DataFrame:
             own = [column[side].dropna() for side in sides]
             unusual = [len(one) - one.value_counts().max() if len(one) else 0 for one in own]
             hidden = min(map(len, own)) < fewest or any(small(n, fewest) for n in unusual)
-            means = (TOO_FEW if hidden else f"{one.mean():.1f} ({one.std():.1f})" for one in own)
+            form = ".2f" if column.abs().mean() < 1 and column.nunique() > 2 else ".1f"
+            means = (
+                TOO_FEW if hidden else f"{one.mean():{form}} ({one.std():{form}})" for one in own
+            )
             rows.append([f"{name}, mean (SD)", *means])
             if any(small(column[side].isna().sum(), fewest) for side in sides):
                 rows.append([f"{name}: missing", TOO_FEW, TOO_FEW])

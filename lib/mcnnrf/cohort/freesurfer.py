@@ -1,10 +1,12 @@
 """FreeSurfer or FastSurfer output in, one row of raw volumes, thicknesses and areas per person."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mcnnrf.cohort.freesurfer_formats import (
@@ -16,15 +18,18 @@ from mcnnrf.cohort.freesurfer_formats import (
     read_stats_table,
     version_of,
 )
+from mcnnrf.cohort.outliers import FAR, robust_scores
 from mcnnrf.cohort.volumes import impossible
 from mcnnrf.errors import InputError
+from mcnnrf.tables.names import examples
 
 QUALITY_COLUMNS = (
     *("participant_id", "file", "included", "reason", "freesurfer_version", "atlas"),
     *HOLES.values(),
-    *("missing_features", "note"),
+    *("missing_features", "note", "outlier"),
 )
-IMPOSSIBLE_HEAD = "An eTIV of {:.0f} is impossible, and is left empty. Check talairach.xfm."
+IMPOSSIBLE_HEAD = "An {} of {:.0f} is impossible, and is left empty. Check that step's log."
+MANY_FAR, VERY_FAR = 0.1, 7  # a share of a scan's features; and a score for a single one
 TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".table", ".dat", ".stats", ".xlsx", ".xls")
 
 Values = dict[str, dict[str, float]]  # by person, then by column
@@ -54,21 +59,58 @@ def mri_features(*paths: str | Path, atlas: str | None = None) -> tuple[pd.DataF
         raise InputError("Give either subjects folders or stats tables, not both.")
     values, quality = _from_subjects(subjects, atlas) if subjects else _from_tables(tables, atlas)
 
+    for name, reason in _superseded(list(quality)).items():
+        quality[name]["reason"] = reason
+        values.pop(name, None)
+
     table = pd.DataFrame.from_dict(values, orient="index", dtype=float).sort_index()
     holes = table.reindex(columns=list(HOLES.values()))
     table = table.drop(columns=holes.columns, errors="ignore")
     report = pd.DataFrame.from_dict(quality, orient="index").sort_index().join(holes)
-    if "eTIV" in table:
-        brain = table.filter(regex="^(BrainSeg|SupraTentorial|TotalGray).*_volume$")
-        wrong = table.index[impossible(table["eTIV"].to_numpy(), brain.to_numpy())]
-        note = table.loc[wrong, "eTIV"].map(IMPOSSIBLE_HEAD.format).astype(str)
-        report.loc[wrong, "note"] = (report.loc[wrong, "note"] + " " + note).str.strip()
-        table.loc[wrong, "eTIV"] = float("nan")
+    brain = table.filter(regex="^(BrainSeg|SupraTentorial|TotalGray).*_volume$")
+    for head in table.columns.intersection(["eTIV", "sTIV"]):
+        wrong = table.index[impossible(table[head].to_numpy(), brain.to_numpy())]
+        notes = [IMPOSSIBLE_HEAD.format(head, value) for value in table.loc[wrong, head]]
+        report.loc[wrong, "note"] = (
+            report.loc[wrong, "note"] + " " + pd.array(notes, "str")
+        ).str.strip()
+        table.loc[wrong, head] = float("nan")
+    if "sTIV" in table and table["sTIV"].isna().all():
+        table = table.drop(columns="sTIV")
+    report["outlier"] = _outliers(table, holes["surface_holes"])
     report["missing_features"] = table.isna().sum(axis=1)
     report["included"] = report.index.isin(table.index)
     report = report.rename_axis("participant_id").reset_index().reindex(columns=QUALITY_COLUMNS)
     counts = dict.fromkeys([*holes.columns, "missing_features"], "Int64")
     return table.copy().rename_axis("participant_id").reset_index(), report.astype(counts)
+
+
+def _superseded(names: Sequence[str]) -> dict[str, str]:
+    """The longitudinal stream leaves a template and a first pass beside each `visit.long.base`."""
+    found = {}
+    for match in filter(None, (re.fullmatch(r"(.+)\.long\.(.+)", name) for name in names)):
+        found[match[2]] = "It is the template of a person's visits, and no scan."
+        found[match[1]] = f"{match[0]} is the same visit, from the longitudinal stream."
+    return {name: found[name] for name in names if name in found}
+
+
+def _outliers(table: pd.DataFrame, holes: pd.Series) -> pd.Series:
+    """Why each scan deserves a look. Logarithms keep large ventricles from counting."""
+    # What is 0 in some healthy scans, such as a fifth ventricle, has no usual size.
+    measures = table.loc[:, table.quantile(0.1) > 0].filter(
+        regex=r"^(?!.*(vessel|hypoint|Optic|5th))"
+    )
+    scores = robust_scores(np.log(measures.clip(lower=measures.median() / 100, axis=1))).abs()
+    many_holes = robust_scores(np.log1p(holes).to_frame()).iloc[:, 0] > FAR
+    found = {}
+    for person, own in scores.iterrows():
+        far, reasons = own[own > FAR].sort_values(ascending=False), []
+        if len(far) > max(MANY_FAR * own.count(), 1) or far.max() > VERY_FAR:
+            reasons.append(f"Far from the other scans in {examples(far.index, 3)}.")
+        if many_holes[person]:
+            reasons.append("Far more surface holes than the other scans.")
+        found[person] = " ".join(reasons)
+    return pd.Series(found, dtype="str")
 
 
 def _is_subject(folder: Path) -> bool:

@@ -23,8 +23,9 @@ HOLES = {
     "rhsurfaceholes": "rh_surface_holes",
 }
 _ETIV = ("etiv", "icv", "estimatedtotalintracranialvol", "intracranialvol")
+_STIV = ("stiv", "segmentedtotalintracranialvol")
 # Ratios, and totals that only some versions write: their gaps would give the version away.
-_UNUSED = re.compile(r"-to-eTIV$|NotVent(Surf|Vox)$|^VentricleChoroid|^NumVert$", re.IGNORECASE)
+_UNUSED = re.compile(r"-to-[es]TIV$|NotVent(Surf|Vox)$|^VentricleChoroid|^NumVert$", re.IGNORECASE)
 _CORTEX_COLUMNS = {"ThickAvg": "thickness", "GrayVol": "volume", "SurfArea": "area"}
 _CORTEX_TOTALS = {"MeanThickness": "thickness", "WhiteSurfArea": "area"}
 _CORNER = re.compile(r"Measure:(?P<aseg>\S+)|[lr]h\.(?P<atlas>aparc\S*)\.[a-z]+", re.IGNORECASE)
@@ -35,6 +36,8 @@ def column_name(name: str) -> str | None:
     """Our name for a segment, a total, or a region as aparcstats2table spells it."""
     if name.lower() in _ETIV:
         return "eTIV"
+    if name.lower() in _STIV:
+        return "sTIV"
     if name.lower() in HOLES:
         return HOLES[name.lower()]
     if _UNUSED.search(name):
@@ -83,7 +86,7 @@ def read_stats(path: Path, part: str) -> dict[str, float]:
         for name, value in re.findall(r"^# Measure [^,]+, *([^,\s]+).*,(.+),.+$", text, re.M):
             if name in _CORTEX_TOTALS:
                 values[f"{part}_{name}_{_CORTEX_TOTALS[name]}"] = float(value)
-            elif part == "aseg" or name.lower() in _ETIV:
+            elif part == "aseg" or name.lower() in _ETIV + _STIV:
                 values[name] = float(value)
     except (IndexError, KeyError, ValueError):
         raise InputError(f"{path.name} is cut short or damaged. Copy or make it again.") from None

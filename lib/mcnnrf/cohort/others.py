@@ -21,20 +21,21 @@ DATE = r"\d{1,4}[./-][^\s./-]{1,9}\.?[./-]\d{2,4}|\d{4}-\d\d$|\d\d?:\d\d|.*[a-z]
 OTHER_DATES = ("%d%b%Y", "%d%b%y", "%b-%y", "%d %m %Y", "%m/%Y")  # which pandas would misread
 MOSTLY = 0.7
 LISTED = "listed under `excuse`"
-# Of a quality table: how a measurement was taken, which no disease changes.
+# Of a quality table: with what a measurement was taken, and how well it went.
 EQUIPMENT = ("sampling_hz", "highpass_hz", "lowpass_hz", "freesurfer_version")
+QUALITY = ("usable_seconds", "drowsiness", *EQUIPMENT)
 
 
-def equipment(settings: Mapping[str, Any], title: str) -> pd.DataFrame:
-    """By id, what the quality tables of `mcnnrf features` say of a modality's equipment."""
+def quality_of(settings: Mapping[str, Any], title: str) -> pd.DataFrame:
+    """By id, what the quality tables of `mcnnrf features` say of a modality."""
     paths = [path.with_stem(f"{path.stem}_quality") for path in settings["file"]]
     found = [pd.DataFrame()]
     for path in filter(Path.is_file, paths):
         with suppress(InputError):  # a file of that name need not be ours
-            table = read_table(path, required=[DEFAULT_ID, "included"], optional=EQUIPMENT)
+            table = read_table(path, required=[DEFAULT_ID, "included"], optional=QUALITY)
             table = table[table["included"].str.lower() == "true"]
             ids = stripped(table[DEFAULT_ID], settings["strip_id"])
-            found.append(table.filter(EQUIPMENT).set_axis(ids))
+            found.append(table.filter(QUALITY).set_axis(ids))
     table = pd.concat(found)
     return table[~table.index.duplicated()].add_suffix(f" of {title}")
 

@@ -11,7 +11,7 @@ from mcnnrf.cohort import checks, participants
 from mcnnrf.cohort.cohort import Cohort
 from mcnnrf.cohort.groups import find_groups, join_groups, stated_ties
 from mcnnrf.cohort.measured import Measured, Settings, measure, refuse_labels
-from mcnnrf.cohort.others import equipment, excuses, readable
+from mcnnrf.cohort.others import excuses, quality_of, readable
 from mcnnrf.cohort.values import check_values
 from mcnnrf.study import COVARIATE, Contrast, Study, section_of
 from mcnnrf.tables.ids import check_ids_meet, read_files
@@ -86,8 +86,8 @@ def _cohort_of(
     named += [name for one in read_in.values() for name in one.also_listed]
     used = set(map(name_key, [settings["label"], *levels, *named]))
     unused = people[[name for name in people if name_key(name) not in used]]
-    machines = [equipment(read(name)[0], title) for name, title in study.titles.items()]
-    others = readable(unused.join(machines).reindex(labels.index), settings)
+    qualities = [quality_of(read(name)[0], title) for name, title in study.titles.items()]
+    others = readable(unused.join(qualities).reindex(labels.index), settings)
     others[settings["id"]] = labels.index  # they may be all that shows a site
     excused = excuses(others, labels, settings)
 
@@ -123,6 +123,7 @@ def _cohort_of(
         given_titles=study.titles,
         others=others.drop(columns=list(excused)),
         excused=excused,
+        quality=pd.concat(qualities, axis=1).reindex(labels.index),
         foreign=tuple(
             f"{name}:{column}" for name, one in read_in.items() for column in one.foreign
         ),

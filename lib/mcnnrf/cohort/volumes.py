@@ -10,7 +10,7 @@ import pandas as pd
 from mcnnrf.tables.names import name_key
 
 ICV = re.compile(
-    r"(etiv|estimatedtotalintracranial|(total)?intracranial|e?icv|(sb)?tiv)(vol|volume)?"
+    r"([es]tiv|(estimated|segmented)totalintracranial|(total)?intracranial|e?icv|(sb)?tiv)(vol|volume)?"
 )
 SIDE = "(left|right|lh|rh|l|r)?"
 # FreeSurfer's aseg tables name a volume by its structure alone.

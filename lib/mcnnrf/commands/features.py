@@ -3,20 +3,30 @@
 import argparse
 import dataclasses
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from mcnnrf.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    Made = tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]
-    """The features, their quality, and the options that shape their values."""
 
 HELP = "Turn EEG recordings or FreeSurfer output into a table of features."
 EEG_DIGITS = 5
 REASONS_SHOWN = 10
+
+
+class Made(NamedTuple):
+    features: "pd.DataFrame"
+    quality: "pd.DataFrame"
+    options: dict[str, str]
+    """Those that shape the features' values."""
+    doubtful: list[str]
+    """Who was included, but deserves a look."""
+    write_page: Callable[[Path], None] | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     eeg.add_argument(
         "path",
         type=Path,
-        help="a BIDS folder, or EDF, BDF, BrainVision, EEGLAB or FIF files' folder",
+        help="a BIDS folder, a folder of recordings in any format that MNE opens, or one file",
     )
     mri = modalities.add_parser("mri", help="volumes, cortical thickness and area")
     mri.add_argument(
@@ -56,7 +66,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     choice.add_argument("--annotation", help="use only the spans so annotated, e.g. 'eyes closed'")
     choice.add_argument("--until", help="the marker that ends each span, e.g. 'eyes open'")
-    choice.add_argument("--whole", action="store_true", help="use eyes open and closed together")
+    choice.add_argument("--whole", action="store_true", help="use all, whatever the markers say")
+    choice.add_argument("--keep-drowsy", action="store_true", help="use the drowsy stretches too")
+    choice.add_argument("--channels", type=Path, help="a table of channel and electrode (Fp1, T7…)")
+    choice.add_argument(
+        "--unit", help="uV, mV or V, for files that state none or an impossible one"
+    )
     cleaning = eeg.add_argument_group("cleaning")
     cleaning.add_argument("--reject-uv", type=float, help="peak-to-peak limit (default: 150)")
     cleaning.add_argument("--min-seconds", type=float, help="clean signal needed (default: 20)")
@@ -70,6 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcnnrf.receipts import Receipt
     from mcnnrf.report.text import write_csv
+    from mcnnrf.tables.names import examples
 
     output: Path = arguments.output
     if output.suffix.lower() not in (".csv", ".tsv") or output.is_dir():
@@ -78,15 +94,20 @@ def run(arguments: argparse.Namespace) -> None:
         output.with_stem(f"{output.stem}_quality"),
         f"features {arguments.modality}",
     )
-    inputs = arguments.path if arguments.modality == "mri" else [*filter(None, [arguments.sheet])]
+    eeg, page = arguments.modality == "eeg", quality_file.with_suffix(".html")
+    inputs = [*filter(None, [arguments.sheet, arguments.channels])] if eeg else arguments.path
+    outputs = [output, quality_file, page] if eeg else [output, quality_file]
     receipt = Receipt.beside(output)
-    receipt.check_free(command, [output, quality_file], inputs)
+    receipt.check_free(command, outputs, inputs)
     output.parent.mkdir(parents=True, exist_ok=True)  # fails now, not after the last recording
 
-    features, quality, options = (_eeg if arguments.modality == "eeg" else _mri)(arguments)
-    receipt.check_free(command, [output, quality_file], inputs)  # that may have taken an hour
+    features, quality, options, doubtful, write_page = (_eeg if eeg else _mri)(arguments)
+    receipt.check_free(command, outputs, inputs)  # that may have taken an hour
     write_csv(quality, quality_file)
     receipt.record([quality_file], command=command)
+    if write_page:
+        write_page(page)
+        receipt.record([page])
     left_out = quality[~quality["included"]]
     for row in left_out.head(REASONS_SHOWN).itertuples():
         print(f"Left out {row.participant_id or row.file}: {row.reason}", file=sys.stderr)
@@ -99,29 +120,38 @@ def run(arguments: argparse.Namespace) -> None:
         f"people to {output}. Quality{' and who was left out' * bool(len(left_out))}: "
         f"{quality_file}\nKeep {receipt.path.name} with the table: it says how it was made."
     )
+    if doubtful:
+        print(f"Included, but worth a look: {examples(doubtful, REASONS_SHOWN)}.")
+    if write_page:
+        print(f"See each recording in {page}. Keep it private, like the tables.")
 
 
-def _eeg(arguments: argparse.Namespace) -> "Made":
+def _eeg(arguments: argparse.Namespace) -> Made:
     import numpy as np
     import pandas as pd
 
-    from mcnnrf.cohort.eeg import EegOptions, eeg_features
+    from mcnnrf.cohort.eeg import EegOptions
+    from mcnnrf.cohort.eeg.extract import survey
+    from mcnnrf.report.recordings import doubts, write_page
 
     given = {field.name: getattr(arguments, field.name) for field in dataclasses.fields(EegOptions)}
     options = EegOptions(**{name: value for name, value in given.items() if value is not None})
-    features, quality = eeg_features(arguments.path, options, jobs=arguments.jobs)
-    if features.empty:
-        return features, quality, {}
+    features, quality, _ = found = survey(arguments.path, options, arguments.jobs)
+    doubtful = quality["participant_id"][
+        quality["included"] & np.array([*map(bool, doubts(found))])
+    ]
     values = features.iloc[:, 1:].to_numpy(dtype=float)
     # Five digits for values of 1 or more, four decimals below: far finer than their precision.
     scale = 10 ** (EEG_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1))))
     rounded = pd.DataFrame(np.round(values * scale) / scale, columns=features.columns[1:])
-    return pd.concat([features["participant_id"], rounded], axis=1), quality, options.shaping
+    table = pd.concat([features[["participant_id"]], rounded], axis=1)
+    return Made(table, quality, options.shaping, list(doubtful), partial(write_page, found))
 
 
-def _mri(arguments: argparse.Namespace) -> "Made":
+def _mri(arguments: argparse.Namespace) -> Made:
     from mcnnrf.cohort.freesurfer import mri_features
 
     features, quality = mri_features(*arguments.path, atlas=arguments.atlas)
     atlas = max(quality["atlas"].dropna(), default="")
-    return features, quality, {"atlas": atlas} if atlas else {}
+    doubtful = quality["participant_id"][quality["outlier"].fillna("") != ""]
+    return Made(features, quality, {"atlas": atlas} if atlas else {}, list(doubtful))

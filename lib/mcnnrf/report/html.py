@@ -6,12 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from mcnnrf.errors import InputError
 from mcnnrf.files import write_text
 from mcnnrf.report import methods
 from mcnnrf.report.limits import limits
+from mcnnrf.report.templates import template
 from mcnnrf.report.tripod import checklist
 
 OWN = {
@@ -65,15 +64,7 @@ def write_report(figures: Path, path: Path) -> None:
     done = {entry["section"] for entry in entries.values()}
     cohorts, external = record["cohorts"], "validated" in record
     outcomes = [cohort["outcome"] for cohort in cohorts] if len(cohorts) > 1 else [""]
-    environment = Environment(
-        loader=PackageLoader("mcnnrf.report", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["css_text"] = _css_text
-    page = environment.get_template("report.html.j2").render(
+    page = template("report.html.j2", css_text=_css_text).render(
         record=record,
         answers=entries.get("answers", {}).get("answers", []),
         summary_figure=entries.get(SUMMARY_FIGURE),

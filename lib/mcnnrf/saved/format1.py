@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcnnrf.saved.container import Arrays, damaged, take
+from mcnnrf.tables.provenance import METHOD
 
 OPENING = re.compile(rb"mcnnrf model, format 1\r?\n")
 TYPES = {"bool": "?", "int64": "<i8", "float32": "<f4", "float64": "<f8"}
@@ -37,6 +38,8 @@ def unpack(data: bytes) -> tuple[Any, dict[str, np.ndarray]]:
         description = header["description"]
         for name, table in description["tables"].items():
             table["title"] = TITLES[name]
+            if name == "eeg":
+                table["made_with"] = {METHOD: "1"}
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise damaged("its list of arrays does not fit its contents") from None
     if description.get("network") is None:

@@ -1,5 +1,6 @@
 """New people's tables, read and transformed as the study's were."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,11 +12,12 @@ from mcnnrf.errors import InputError
 from mcnnrf.study import COVARIATE
 from mcnnrf.tables.ids import DEFAULT_ID, check_ids_meet, read_by_id, read_files
 from mcnnrf.tables.names import examples, matching, name_key
-from mcnnrf.tables.provenance import differences, made_with
+from mcnnrf.tables.provenance import METHOD, differences, made_with
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 """A file, several files, or a DataFrame with the ids in a column or as its index."""
 Recipe = Mapping[str, Any]
+OLD_FEATURE = re.compile(r"wpli_[a-z]+_Fp1_Fp2")
 
 
 def paths_of(source: Source) -> Sequence[str | Path]:
@@ -25,7 +27,16 @@ def paths_of(source: Source) -> Sequence[str | Path]:
 
 
 def check_options(source: Source, recipe: Recipe) -> None:
-    if differing := differences(recipe["made_with"], made_with(paths_of(source))):
+    options, own = made_with(paths_of(source)), recipe["made_with"]
+    if any(OLD_FEATURE.fullmatch(name) for name in recipe["features"]):  # its table had no receipt
+        own = own | {METHOD: "1"}
+    if METHOD in options and own.get(METHOD, options[METHOD]) != options[METHOD]:
+        raise InputError(
+            f"The model was fitted on {recipe['title']} features that another version of mcnnrf "
+            "cleaned and defined differently. Run `mcnnrf features eeg` on its study's recordings "
+            "again, and then `mcnnrf answer`; or make the new people's features with that version."
+        )
+    if differing := differences(own, options):
         raise InputError(
             f"The table of {recipe['title']} was made with other options than the study's: "
             f"{differing}. Make it again as the study did; or, if those are other words for the "

@@ -7,6 +7,7 @@ from mcnnrf import files
 from mcnnrf.errors import InputError
 from mcnnrf.receipts import ENDING, Receipt
 
+METHOD = "method"  # among the options: the version of the cleaning and features
 OWN_WORDS = ("task", "annotation", "until")  # which each site of one study spells in its way
 
 
@@ -46,7 +47,7 @@ def _options(table: Path) -> dict[str, str]:
 def differences(first: Mapping[str, str], second: Mapping[str, str]) -> str:
     """In words, the options that both state and that differ."""
     return "; ".join(
-        f"--{name} {second[name]}, not {value}"
+        f"{'' if name == METHOD else '--'}{name} {second[name]}, not {value}"
         for name, value in first.items()
         if second.get(name, value) != value
     )

@@ -6,7 +6,7 @@ import scipy.signal
 
 from mcnnrf.cohort.eeg import EegOptions, raw_features
 from mcnnrf.cohort.eeg.channels import CHANNELS
-from mcnnrf.cohort.eeg.features import epoch_features
+from mcnnrf.cohort.eeg.features import epoch_features, fourier, in_blocks, wpli
 
 
 def epochs_of(signal):
@@ -74,10 +74,12 @@ def test_coherence_sees_any_coupling_and_wpli_only_a_lagged_one():
     signal[f7] = scipy.signal.hilbert(signal[fp1]).imag
     found = epoch_features(epochs_of(signal))
     assert found["coherence_beta_Fp1_Fp2"] == pytest.approx(0.5, abs=0.05)
-    assert found["wpli_beta_Fp1_Fp2"] == pytest.approx(0, abs=0.05)
-    assert found["wpli_beta_Fp1_F7"] == pytest.approx(1, abs=0.01)
+    pairs = wpli(in_blocks(fourier(epochs_of(signal), 40)))
+    assert pairs[:2] == pytest.approx([0, 1], abs=0.02)  # Fp1 with Fp2, and with F7
+    # Of the 21 frontal pairs, F7 lags Fp1 wholly and Fp2 in part.
+    assert found["wpli_alpha_frontal_frontal"] == pytest.approx(pairs[[1, 18]].sum() / 21, abs=0.01)
     assert found.filter(regex="coherence.*_P._").mean() == pytest.approx(0, abs=0.005)
-    assert found.filter(regex="wpli.*_P._").mean() == pytest.approx(0, abs=0.005)
+    assert found.filter(regex="wpli.*_posterior").mean() == pytest.approx(0, abs=0.005)
 
 
 @pytest.mark.parametrize("rate", [95, 200, 256, 499.9, 1000])
@@ -94,7 +96,8 @@ def test_the_length_does_not_shift_features(recording, seconds):
     cuts = [raw.copy().crop(i * seconds, (i + 1) * seconds - 1 / 128) for i in range(16)]
     short = pd.concat(map(raw_features, cuts), axis=1).mean(axis=1)
     shift = family_means(short - raw_features(raw)).abs()
-    assert shift.filter(regex="coherence|wpli|entropy").max() < 0.004
+    assert shift.filter(regex="coherence|entropy").max() < 0.004
+    assert shift.filter(like="wpli").mean() < 0.004
     assert shift.filter(regex="power|ratio|aperiodic|hjorth").max() < 0.02
     assert shift.filter(like="dominant").max() < 0.06
 

@@ -1,8 +1,8 @@
 """Clinical channel names in, the 19 electrodes of the 10-20 system out."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 
 import mne
 import numpy as np
@@ -67,22 +67,31 @@ def match_channels(
         raise InputError(
             f"Only {len(found)} of the 19 channels of the 10-20 system were found, and "
             f"{MIN_CHANNELS} are needed. The EEG channels are {', '.join(labels[:8])}, ...; "
-            "give them names such as Fp1, T3 or T7."
+            "say which is Fp1, T7 and so on in a table, and pass it as --channels."
         )
     reference = _ELECTRODES.get(named[0]) if len(named) == 1 else None
     return found, None if reference in found else reference
 
 
-@lru_cache(maxsize=256)
-def average_reference(bad: frozenset[str]) -> np.ndarray:
-    """The matrix that fills in `bad` channels by spherical splines, then subtracts the mean.
+def rows_of(names: Iterable[str]) -> list[int]:
+    return [CHANNELS.index(name) for name in names]
 
-    Filling them in keeps the reference the same for everyone: the mean of all 19 electrodes.
-    """
-    matrix = np.eye(len(CHANNELS))
-    if bad:
-        identity = mne.io.RawArray(matrix, mne.create_info(list(CHANNELS), 1, "eeg"))
-        identity.set_montage("easycap-M1")  # ideal positions on a sphere
-        identity.info["bads"] = sorted(bad)
-        matrix = identity.interpolate_bads(origin=(0, 0, 0)).get_data()
-    return matrix - matrix.mean(axis=0)
+
+@lru_cache(maxsize=256)
+def filling(bad: frozenset[str]) -> np.ndarray:
+    """The matrix that fills in `bad` channels from the others, by spherical splines."""
+    if not bad:
+        return np.eye(len(CHANNELS))
+    identity = mne.io.RawArray(np.eye(len(CHANNELS)), _layout().copy())
+    identity.info["bads"] = sorted(bad)
+    return identity.interpolate_bads(origin=(0, 0, 0)).get_data()
+
+
+@cache
+def _layout() -> mne.Info:
+    return mne.create_info(list(CHANNELS), 1, "eeg").set_montage("easycap-M1")  # on an ideal sphere
+
+
+def average_reference(bad: frozenset[str]) -> np.ndarray:
+    """Filling in first keeps the reference the same for everyone: the mean of all 19 electrodes."""
+    return filling(bad) - filling(bad).mean(axis=0)

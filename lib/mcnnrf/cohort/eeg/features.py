@@ -6,8 +6,8 @@ a longer recording makes it more precise, and does not move it.
 """
 
 import math
-from collections.abc import Collection
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,17 @@ BANDS = {
     "beta": (13, 30),
     "gamma": (30, 40),
 }
+REGIONS = {
+    "frontal": ("Fp1", "Fp2", "F7", "F3", "Fz", "F4", "F8"),
+    "central": ("T7", "C3", "Cz", "C4", "T8"),
+    "posterior": POSTERIOR,
+}
+REGION_PAIRS = {
+    f"{first}_{second}": [
+        a in REGIONS[first] and b in REGIONS[second] for a, b in combinations(CHANNELS, 2)
+    ]
+    for first, second in combinations_with_replacement(REGIONS, 2)
+}
 DOMINANT_HZ = (4, 15)
 PEAK_MARGIN = 0.3  # log10 units; about two standard deviations of one frequency in one block
 
@@ -48,11 +59,27 @@ def epoch_features(epochs: np.ndarray, bad: Collection[str] = (), max_hz: float 
     for measure, values in channel_features(power, hz).items():
         names = (f"{measure}_{channel}" for channel in CHANNELS)
         row.update(zip(names, np.where(good, values, np.nan), strict=True))
-    both_good = [a and b for a, b in combinations(good, 2)]
-    for measure, values in connectivity(coefficients, hz).items():
-        names = (f"{measure}_{a}_{b}" for a, b in combinations(CHANNELS, 2))
+    both_good = np.array([a and b for a, b in combinations(good, 2)])
+    for band, values in coherence(coefficients, hz).items():
+        names = (f"coherence_{band}_{a}_{b}" for a, b in combinations(CHANNELS, 2))
         row.update(zip(names, np.where(both_good, values, np.nan), strict=True))
+    # A single pair's, or another band's, hardly agrees between two halves of a recording.
+    lagged = wpli(coefficients[..., bands_of(hz)["alpha"]])
+    for regions, inside in REGION_PAIRS.items():
+        used = both_good & inside
+        row[f"wpli_alpha_{regions}"] = lagged[used].mean() if used.any() else np.nan
     return pd.Series(row)
+
+
+def alpha_reactivity(
+    closed: np.ndarray, opened: np.ndarray, names: Sequence[str], max_hz: float
+) -> pd.Series:
+    """From the power of each state's epochs, at the channels of these `names`."""
+    alpha = bands_of(frequencies(max_hz))["alpha"]
+    ratios = np.log10(closed @ alpha).mean(axis=0) - np.log10(opened @ alpha).mean(axis=0)
+    values = pd.Series(ratios, list(names)).reindex(CHANNELS)
+    values["posterior"] = values[list(POSTERIOR)].mean()
+    return values.add_prefix("alpha_reactivity_")
 
 
 def frequencies(max_hz: float) -> np.ndarray:
@@ -74,7 +101,7 @@ def in_blocks(epochs: np.ndarray) -> np.ndarray:
     return epochs[starts[:, None] + np.arange(size)]
 
 
-def _bands(hz: np.ndarray) -> dict[str, np.ndarray]:
+def bands_of(hz: np.ndarray) -> dict[str, np.ndarray]:
     return {band: (hz >= low) & (hz < high) for band, (low, high) in BANDS.items() if low <= hz[-1]}
 
 
@@ -83,7 +110,7 @@ def channel_features(power: np.ndarray, hz: np.ndarray) -> dict[str, np.ndarray]
     spectrum = power.mean(axis=1)
     total = spectrum.sum(axis=-1) * STEP_HZ
     share = spectrum * (STEP_HZ / total[..., None])
-    bands = {band: spectrum @ inside * STEP_HZ for band, inside in _bands(hz).items()}
+    bands = {band: spectrum @ inside * STEP_HZ for band, inside in bands_of(hz).items()}
     ratios = {
         "delta_alpha": bands["delta"] / bands["alpha"],
         "theta_alpha": bands["theta"] / bands["alpha"],
@@ -141,24 +168,23 @@ def aperiodic_fit(spectrum: np.ndarray, hz: np.ndarray) -> tuple[np.ndarray, np.
     return slope, offset
 
 
-def connectivity(coefficients: np.ndarray, hz: np.ndarray) -> dict[str, np.ndarray]:
-    """One value per channel pair, from blocks × epochs × channels × frequencies."""
-    blocks, size, channels, _ = coefficients.shape
-    a, b = np.triu_indices(channels, 1)
-    coherence, wpli = np.zeros((2, len(a), len(hz)))
-    for block in coefficients:
-        cross = block[:, a] * block[:, b].conj()
-        auto = (np.abs(block) ** 2).sum(axis=0)
-        squared = _divide(np.abs(cross.sum(axis=0)) ** 2, auto[a] * auto[b])
-        coherence += (size * squared - 1) / (size - 1)  # unrelated signals would give 1 / size
-        lag = cross.imag
-        own = (lag**2).sum(axis=0)  # leaving out each epoch's product with itself removes the bias
-        wpli += _divide(lag.sum(axis=0) ** 2 - own, np.abs(lag).sum(axis=0) ** 2 - own)
-    return {
-        f"{measure}_{band}": values[:, inside].mean(axis=1) / blocks
-        for measure, values in {"coherence": coherence, "wpli": wpli}.items()
-        for band, inside in _bands(hz).items()
-    }
+def coherence(coefficients: np.ndarray, hz: np.ndarray) -> dict[str, np.ndarray]:
+    """By band, a value for each channel pair, from blocks × epochs × channels × frequencies."""
+    size, (a, b) = coefficients.shape[1], np.triu_indices(len(CHANNELS), 1)
+    found = np.zeros((len(hz), len(a)))
+    for block in coefficients.transpose(0, 3, 2, 1):
+        cross = np.abs(block @ block.conj().mT)
+        squared = _divide(cross[:, a, b] ** 2, cross[:, a, a] * cross[:, b, b])
+        found += (size * squared - 1) / (size - 1)  # unrelated signals would give 1 / size
+    return {band: found[at].mean(axis=0) / len(coefficients) for band, at in bands_of(hz).items()}
+
+
+def wpli(coefficients: np.ndarray) -> np.ndarray:
+    """For each channel pair, the mean over all of these frequencies."""
+    a, b = np.triu_indices(len(CHANNELS), 1)
+    lag = (coefficients[:, :, a] * coefficients[:, :, b].conj()).imag
+    own = (lag**2).sum(axis=1)  # leaving out each epoch's product with itself removes the bias
+    return _divide(lag.sum(axis=1) ** 2 - own, np.abs(lag).sum(axis=1) ** 2 - own).mean(axis=(0, 2))
 
 
 def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

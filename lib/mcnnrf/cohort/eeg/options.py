@@ -1,9 +1,23 @@
 """What a user can choose about the recordings and their cleaning."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcnnrf.errors import InputError
+from mcnnrf.tables.provenance import METHOD
+
+VERSION = "2"  # of the cleaning and the features; a model is refused those of another
+# The last three are µ in UTF-8 and Shift-JIS, each read as Latin-1.
+_PREFIXES = {r"u|micro|mikro|µ|μ|mc|Âµ|Î¼|\x83\xca": 1e-6, "m|milli": 1e-3, "n|nano": 1e-9, "": 1}
+
+
+def volts_in(unit: str) -> float | None:
+    """Of any spelling, such as uV, UV, µV or microvolts; None if it is no voltage."""
+    for prefix, volts in _PREFIXES.items():
+        if re.fullmatch(rf"({prefix})[ -]?v(olts?)?", unit.strip(" \t\0[]()"), re.IGNORECASE):
+            return volts
+    return None
 
 
 @dataclass(frozen=True)
@@ -18,7 +32,7 @@ class EegOptions:
     # Use only the spans with this annotation; `until` is the marker that ends them.
     annotation: str | None = None
     until: str | None = None
-    # Use all of a recording, although it marks both eyes open and eyes closed.
+    # Use all of a recording, whatever its markers say of eyes, activations or sleep.
     whole: bool = False
     # Accept, say, left channels against A1 and right channels against A2.
     allow_mixed_reference: bool = False
@@ -28,6 +42,12 @@ class EegOptions:
     min_seconds: float = 20
     # The upper edge of the spectrum that all features use.
     max_hz: float = 40
+    # Use the drowsy stretches too.
+    keep_drowsy: bool = False
+    # The unit of the stored numbers, for files that state none or an impossible one.
+    unit: str | None = None
+    # A table with the columns channel and electrode.
+    channels: str | Path | None = None
 
     @property
     def shaping(self) -> dict[str, str]:
@@ -35,9 +55,11 @@ class EegOptions:
         numbers = {"max-hz": self.max_hz, "reject-uv": self.reject_uv}
         numbers["min-seconds"] = min(self.min_seconds, 20)  # asking for more changes no value
         switches = {"whole": self.whole, "allow-mixed-reference": self.allow_mixed_reference}
+        switches["keep-drowsy"] = self.keep_drowsy
         words = {"task": self.task, "annotation": self.annotation or "none", "until": self.until}
         return (
-            {name: f"{value:g}" for name, value in numbers.items()}
+            {METHOD: VERSION}
+            | {name: f"{value:g}" for name, value in numbers.items()}
             | {name: "on" if value else "off" for name, value in switches.items()}
             | {name: "".join(filter(str.isalnum, v.casefold())) for name, v in words.items() if v}
         )
@@ -47,6 +69,8 @@ class EegOptions:
             raise InputError("--until ends the spans that --annotation starts: give both.")
         if self.whole and self.annotation:
             raise InputError("--whole and --annotation contradict each other: give one.")
+        if self.unit is not None and not volts_in(self.unit):
+            raise InputError(f"--unit must be uV, mV, V or nV, not {self.unit!r}.")
         if not self.reject_uv > 0:
             raise InputError(f"--reject-uv must be above 0, not {self.reject_uv:g}.")
         if not self.min_seconds >= 10:

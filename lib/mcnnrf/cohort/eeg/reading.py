@@ -1,72 +1,177 @@
-"""Open a recording, with what its header and its BIDS sidecars say about it."""
+"""Open a recording of any format, with what its header and its BIDS sidecars say about it."""
 
-import re
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import mne
-import mne_bids
+import numpy as np
+import pandas as pd
 
+from mcnnrf.cohort.eeg import edf
 from mcnnrf.cohort.eeg.channels import MIN_CHANNELS, parse_label
+from mcnnrf.cohort.eeg.features import EPOCH_SECONDS
+from mcnnrf.cohort.eeg.markers import Mark
+from mcnnrf.cohort.eeg.nets import names_of
+from mcnnrf.cohort.eeg.options import volts_in
 from mcnnrf.cohort.eeg.recordings import in_bids_layout
-from mcnnrf.cohort.eeg.spans import Mark, marks_of
+from mcnnrf.cohort.eeg.sidecars import HIGHEST_HIGHPASS_HZ, read_sidecars
+from mcnnrf.errors import InputError
 
 # Latin-1 keeps every byte of an annotation; MNE would refuse a file with one that is not UTF-8.
 _EDF_SETTINGS = {"encoding": "latin1"}
+PAUSE_SECONDS = 0.05  # a smaller step between two records is the rounding of their times
 
 
-class Opened(NamedTuple):
+@dataclass
+class Opened:
     raw: mne.io.BaseRaw
+    names: dict[str, str]
+    """By label, a name that says which 10-20 electrode a channel is."""
     marks: list[Mark]
     highpass: float
     lowpass: float
+    read_as: dict[str, float]
+    """By label, the volts that MNE took one stored unit for."""
+    units: dict[str, float] = field(default_factory=dict)
+    """What it really is, where that differs or a sidecar states it."""
+    pauses: list[tuple[float, float]] = field(default_factory=list)
+    """By the clock. The file has no samples for them."""
 
     @classmethod
-    def of(cls, raw: mne.io.BaseRaw) -> "Opened":
-        return cls(raw, marks_of(raw), raw.info["highpass"], raw.info["lowpass"])
+    def of(cls, raw: mne.io.BaseRaw, channel_map: Mapping[str, str], volts: float = 1) -> "Opened":
+        eeg = [raw.ch_names[at] for at in mne.pick_types(raw.info, eeg=True, exclude=())]
+        marks = _marks(raw.annotations, raw.first_time)
+        filters = raw.info["highpass"], raw.info["lowpass"]
+        return cls(raw, names_of(eeg, channel_map), marks, *filters, dict.fromkeys(eeg, volts))
+
+    @property
+    def recorded_seconds(self) -> float:
+        return self.raw.n_times / self.raw.info["sfreq"]
+
+    @property
+    def clock_seconds(self) -> float:
+        return self.recorded_seconds + sum(stop - start for start, stop in self.pauses)
+
+    def microvolts(self, labels: list[str], start: float, seconds: float) -> np.ndarray:
+        """Channels × samples, of a stretch that holds no pause."""
+        rate = self.raw.info["sfreq"]
+        start -= sum(stop - begin for begin, stop in self.pauses if stop <= start + 1e-6)
+        first, picks = round(start * rate), [self.raw.ch_names.index(label) for label in labels]
+        gains = [self.units.get(one, self.read_as[one]) / self.read_as[one] for one in labels]
+        return self.raw.get_data(picks, first, first + round(seconds * rate)) * np.c_[gains] * 1e6
+
+    def add_filters(self, highpass: Iterable[float], lowpass: Iterable[float]) -> None:
+        self.highpass, self.lowpass = max([self.highpass, *highpass]), min([self.lowpass, *lowpass])
 
 
-def open_recording(path: Path) -> Opened:
-    edf = path.suffix.lower() in (".edf", ".bdf")
-    opened = _open_edf(path) if edf else Opened.of(mne.io.read_raw(path))
+def _marks(notes: mne.Annotations, start: float = 0) -> list[Mark]:
+    return list(map(Mark, notes.onset - start, notes.duration, map(str, notes.description)))
+
+
+def open_recording(path: Path, channel_map: Mapping[str, str]) -> Opened:
+    if path.suffix.lower() in (".edf", ".bdf"):
+        opened = _open_edf(path, channel_map)
+    else:
+        volts = 1 if ".fif" in path.name.lower() else 1e-6
+        opened = Opened.of(_read(path), channel_map, volts)
     if in_bids_layout(path):
-        # Added to the file's own marks, which MNE-BIDS would replace.
-        described = mne_bids.read_raw_bids(
-            mne_bids.get_bids_path_from_fname(path, check=False),
-            extra_params=dict(_EDF_SETTINGS) if edf else None,
-            on_ch_mismatch="reorder",
-        )
-        raw = opened.raw
-        opened.marks.extend(marks_of(described))
-        types = dict(zip(described.ch_names, described.get_channel_types(), strict=True))
-        other = {label: "misc" for label in raw.ch_names if types.get(label, "eeg") != "eeg"}
-        raw.set_channel_types(other, on_unit_change="ignore")
-        raw.info["bads"] = sorted({*raw.info["bads"], *described.info["bads"]} & {*raw.ch_names})
+        _add_sidecars(opened, path)
     return opened
 
 
-def _open_edf(path: Path) -> Opened:
+def _read(path: Path) -> mne.io.BaseRaw:
+    suffix = path.suffix.lower()
+    if suffix == ".vhdr":  # after a renaming, the header still names the old files
+        beside = {"data_fname": path.with_suffix(".eeg"), "marker_fname": path.with_suffix(".vmrk")}
+        overrides = {key: file.name for key, file in beside.items() if file.exists()}
+        return mne.io.read_raw_brainvision(path, overrides=overrides)
+    if suffix == ".eeg":  # MNE takes a Z in a name, as in CZ, for a sign that it is no EEG
+        raw = mne.io.read_raw_nihon(path)
+        scalp = dict.fromkeys(filter(parse_label, raw.ch_names), "eeg")
+        return raw.set_channel_types(scalp, on_unit_change="ignore")
+    if suffix == ".raw":
+        return mne.io.read_raw_egi(path, events_as_annotations=True)
+    if ".fif" in path.name.lower() and mne.what(path) == "epochs":
+        return _end_to_end(mne.read_epochs(path))
+    try:
+        return mne.io.read_raw(path)
+    except TypeError:  # how the reader of EEGLAB's continuous files meets an epoched one
+        if suffix != ".set":
+            raise
+        return _end_to_end(mne.read_epochs_eeglab(path))
+
+
+def _end_to_end(epochs: mne.BaseEpochs) -> mne.io.BaseRaw:
+    """With a boundary before each epoch, and its condition as a marker."""
+    seconds = len(epochs.times) / epochs.info["sfreq"]
+    if seconds < EPOCH_SECONDS - 0.5 / epochs.info["sfreq"]:
+        raise InputError(
+            f"Its epochs last {seconds:g} s, and the features need {EPOCH_SECONDS} s. "
+            "Export longer ones, or the continuous recording."
+        )
+    raw = mne.io.RawArray(np.hstack(list(epochs.get_data())), epochs.info)
+    onsets, names = (
+        seconds * np.arange(len(epochs)),
+        {n: name for name, n in epochs.event_id.items()},
+    )
+    raw.annotations.append(onsets, 0, "boundary")
+    raw.annotations.append(
+        onsets, max(seconds, EPOCH_SECONDS), [names[n] for n in epochs.events[:, 2]]
+    )
+    return raw
+
+
+def _open_edf(path: Path, channel_map: Mapping[str, str]) -> Opened:
     """Each signal has its own rate and filters, and an ECG's must not pass for the EEG's."""
-    raw = mne.io.read_raw(path, **_EDF_SETTINGS)
-    wanted = [label for label in raw.ch_names if parse_label(label)]
-    if MIN_CHANNELS <= len(wanted) < len(raw.ch_names):
-        raw = mne.io.read_raw(path, include=wanted, exclude_after_unique=True, **_EDF_SETTINGS)
-    marks = [
-        mark._replace(text=mark.text.encode("latin1").decode(errors="replace"))
-        for mark in marks_of(raw)
-    ]
-    # MNE reports the filters of left-out signals too, so read that field of the header.
-    with path.open("rb") as file:
-        count = int(file.read(256)[252:].strip(b"\0 "))
-        labels = [file.read(16).decode("latin1") for _ in range(count)]
-        file.seek(256 + 136 * count)
-        filters = [file.read(80).decode("latin1") for _ in range(count)]
-    stated = " ".join(text for k, text in zip(labels, filters, strict=True) if parse_label(k))
+    raw, header = mne.io.read_raw(path, **_EDF_SETTINGS), edf.read_header(path)
+    names = Opened.of(raw, channel_map).names
+    if MIN_CHANNELS <= len(names) < len(raw.ch_names):
+        raw = mne.io.read_raw(path, include=list(names), exclude_after_unique=True, **_EDF_SETTINGS)
+    stated = {label: header.of("unit", label) for label in names}
+    read_as = {label: edf.KNOWN_TO_MNE.get(unit, 1) for label, unit in stated.items()}
+    opened = Opened(raw, names, _marks(raw.annotations), 0, raw.info["sfreq"] / 2, read_as)
+    opened.units = {label: volts for label, unit in stated.items() if (volts := volts_in(unit))}
+    opened.add_filters(*edf.cutoffs(" ".join(header.of("filters", label) for label in names)))
 
-    def cutoffs(kind: str) -> list[float]:
-        found = re.findall(rf"{kind}:\s*(\d+(?:[.,]\d+)?)\s*Hz", stated, re.IGNORECASE)
-        return [hz for text in found if (hz := float(text.replace(",", ".")))]
+    starts = header.record_starts
+    ends = starts[:-1] + header.record_seconds
+    if (starts[1:] < ends - PAUSE_SECONDS).any() and starts.any():
+        raise InputError(
+            "Its records' times run backwards, so markers cannot be placed. Export it again."
+        )
+    paused = np.flatnonzero(starts[1:] > ends + PAUSE_SECONDS)
+    opened.pauses = list(zip(ends[paused].tolist(), starts[paused + 1].tolist(), strict=True))
+    if opened.pauses:  # MNE joins the records, and drops the markers that then lie past the end
+        opened.marks = _marks(mne.read_annotations(path, **_EDF_SETTINGS))
+    opened.marks = [mark._replace(text=_as_written(mark.text)) for mark in opened.marks]
+    return opened
 
-    return Opened(
-        raw, marks, max([0, *cutoffs("HP")]), min([raw.info["sfreq"] / 2, *cutoffs("LP")])
+
+def _as_written(text: str) -> str:
+    """EDF asks for UTF-8, which older European systems do not write."""
+    decoded = text.encode("latin1").decode(errors="replace")
+    return text if "\ufffd" in decoded else decoded
+
+
+def _add_sidecars(opened: Opened, path: Path) -> None:
+    channels, marks, cutoffs = read_sidecars(path)
+    rows = channels.reindex([label.casefold() for label in opened.names], fill_value="")
+    rows = rows.set_axis(list(opened.names))
+    rows = rows[rows["type"].str.upper().isin(["EEG", "REF", ""])]
+    opened.names = {label: opened.names[label] for label in rows.index}
+    opened.marks = list(dict.fromkeys([*opened.marks, *marks]))
+    bad = rows.index[rows["status"].str.lower() == "bad"]
+    opened.raw.info["bads"] = sorted({*opened.raw.info["bads"], *bad})
+    if path.suffix.lower() in (".edf", ".bdf"):  # a unit in the header itself counts for more
+        stated = {
+            label: volts for label, unit in rows["units"].items() if (volts := volts_in(unit))
+        }
+        opened.units = {str(label): volts for label, volts in stated.items()} | opened.units
+    own = pd.to_numeric(pd.concat([rows["low_cutoff"], rows["high_cutoff"]]), errors="coerce")
+    found = [hz for hz in (*cutoffs, *own) if 0 < hz < math.inf]
+    opened.add_filters(
+        (hz for hz in found if hz < HIGHEST_HIGHPASS_HZ),
+        (hz for hz in found if hz >= HIGHEST_HIGHPASS_HZ),
     )

@@ -1,17 +1,32 @@
 """Find the recordings in a BIDS or plain folder, and whose each is."""
 
 import glob
+import mimetypes
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcnnrf.cohort.eeg.markers import Span
 from mcnnrf.cohort.eeg.options import EegOptions
 from mcnnrf.cohort.eeg.sheet import read_sheet
-from mcnnrf.cohort.eeg.spans import Span
 from mcnnrf.errors import InputError
+from mcnnrf.receipts import ENDING
+from mcnnrf.tables.names import examples
 
-SUFFIXES = (".edf", ".bdf", ".vhdr", ".set", ".fif", ".fif.gz")
+SUFFIXES = (
+    *(".edf", ".bdf", ".gdf", ".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".lay", ".cnt"),
+    *(".mff", ".mefd", ".cdt", ".nedf", ".nxe", ".ns3"),
+)
+# Nihon Kohden, EGI, Nicolet and Curry; but beside one of the above, these only hold its samples.
+ALSO_DATA = (".eeg", ".raw", ".data", ".dat")
+FOLDERS = (".mff", ".mefd")
+DOCUMENT = re.compile(
+    r"text/|image/|video/|audio/|application/(json|pdf|xml|rtf|msword|vnd\.(ms-|o))"
+)
+LARGEST_TEXT = 1e6  # in bytes. A larger one may be an export of samples
+UNKNOWN_FORMAT = "This is no format that can be read. If it is a recording, export it as EDF."
 ENTITIES = {"task": "task", "session": "ses", "run": "run", "acquisition": "acq"}
 _BIDS_NAME = re.compile(r"sub-[A-Za-z0-9+]+(_[a-z]+-[A-Za-z0-9+]+)*_eeg\.\w+")
 
@@ -29,11 +44,13 @@ def in_bids_layout(path: Path) -> bool:
 
 
 def find_recordings(path: Path, options: EegOptions) -> list[Recording]:
-    """One entry per person, and one for each file that the sheet leaves out."""
-    files = _files(path)
+    """One entry per person, and one for each file that is not theirs but may be a recording."""
+    files, unknown = _files(path)
     chosen = _choose(files, options)
+    own = {Path(os.path.abspath(one)) for one in (options.sheet, options.channels) if one}
+    others = [Recording("", file, problem=UNKNOWN_FORMAT) for file in unknown if file not in own]
     if options.sheet:
-        return _from_sheet(Path(options.sheet), chosen)
+        return _from_sheet(Path(options.sheet), chosen) + others
     by_person = defaultdict(list)
     for file in chosen:
         by_person[_person(file)].append(file)
@@ -46,7 +63,7 @@ def find_recordings(path: Path, options: EegOptions) -> list[Recording]:
         if person in by_person
         else Recording(person, None, problem="No EEG recording of the chosen task and session.")
         for person in sorted(people)
-    ]
+    ] + others
 
 
 def _is_bids_root(path: Path) -> bool:
@@ -57,16 +74,28 @@ def _has_subject_folder(path: Path) -> bool:
     return _person(path) in [folder.name for folder in path.parents[1:3]]
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path) -> tuple[list[Path], list[Path]]:
+    """Those that MNE should open; and one of each set of other files that may be a recording."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder of EEG recordings, or one file.")
     found = [path]
-    if path.is_dir():
+    if path.is_dir() and path.suffix.lower() not in FOLDERS:
         # A BIDS folder's derivatives and source data are copies. Unlike Path.glob, this follows
         # linked folders and skips hidden files.
-        pattern = "sub-*/**/eeg/*" if _is_bids_root(path) else "**/*"
+        pattern = "sub-*/**/eeg/*_eeg.*" if _is_bids_root(path) else "**/*"
         found = [path / name for name in glob.glob(pattern, root_dir=path, recursive=True)]
-    files = {f for f in found if f.name.lower().endswith(SUFFIXES) and not f.is_dir()}
+    found = [
+        file
+        for file in sorted(found)
+        if (file.suffix.lower() in FOLDERS or not file.is_dir())
+        and not any(folder.suffix.lower() in FOLDERS for folder in file.parents)
+    ]
+    files = {file for file in found if file.name.lower().endswith(SUFFIXES)}
+    taken = {_stem(file) for file in files}
+    files |= {f for f in found if f.suffix.lower() in ALSO_DATA and _stem(f) not in taken}
+    taken |= {_stem(file) for file in files}
+    others = {_stem(file): file for file in found if _may_hold_samples(file)}
+    unknown = [file for stem, file in others.items() if stem not in taken]
     # MNE opens the later parts of a split FIF file through its first.
     files -= {
         file
@@ -76,10 +105,24 @@ def _files(path: Path) -> list[Path]:
     }
     if not files:
         raise InputError(
-            f"No EEG recording was found in {path}. Supported: EDF, BDF, BrainVision (.vhdr), "
-            "EEGLAB (.set) and FIF."
+            f"No EEG recording that can be read was found in {path}. Those end in "
+            f"{' '.join((*SUFFIXES, *ALSO_DATA))}."
+            + (f" Export {examples(file.name for file in unknown)} as EDF." if unknown else "")
         )
-    return sorted(files)
+    return sorted(files), unknown
+
+
+def _stem(file: Path) -> tuple[Path, str]:
+    """What a recording's files have in common, as in 007.cdt and 007.cdt.dpa."""
+    return file.parent, re.sub(r"(\.(cdt|fif))?\.\w+$", "", file.name.lower())
+
+
+def _may_hold_samples(file: Path) -> bool:
+    kind = mimetypes.guess_type(file.name)[0] or ("" if file.suffix else "text/plain")
+    if kind.startswith("text/") and kind != "text/html":
+        ours = file.with_name(file.name + ENDING).exists()
+        return file.is_file() and file.stat().st_size > LARGEST_TEXT and not ours
+    return not DOCUMENT.match(kind) and file.suffix.lower() not in (".md", ".toml", ".log", ".db")
 
 
 def _entities(path: Path) -> dict[str, str]:
@@ -91,7 +134,7 @@ def _entities(path: Path) -> dict[str, str]:
 def _person(path: Path) -> str:
     if entities := _entities(path):
         return f"sub-{entities['sub']}"
-    return re.sub(r"([_-](raw|eeg))?\.fif(\.gz)?$|\.\w+$", "", path.name, count=1, flags=re.I)
+    return re.sub(r"([_-](raw|eeg|epo))?\.fif(\.gz)?$|\.\w+$", "", path.name, count=1, flags=re.I)
 
 
 def _values(files: list[Path], key: str) -> list[str]:

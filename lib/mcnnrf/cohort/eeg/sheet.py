@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mcnnrf.cohort.eeg.spans import Span
+from mcnnrf.cohort.eeg.markers import Span
 from mcnnrf.errors import InputError
 from mcnnrf.tables.reading import read_table
 

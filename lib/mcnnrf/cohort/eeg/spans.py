@@ -1,112 +1,119 @@
-"""Which stretches of a recording to use. Times are seconds from its first sample."""
+"""Which stretches of a recording to use. Times are seconds by the clock, from its first sample."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import mne
-
-from mcnnrf.cohort.eeg.features import EPOCH_SECONDS
+from mcnnrf.cohort.eeg import markers
+from mcnnrf.cohort.eeg.markers import CLOSED, OPEN, Mark, Span, kind_of, spans_of, words_of
 from mcnnrf.cohort.eeg.options import EegOptions
 from mcnnrf.errors import InputError
+from mcnnrf.tables.names import examples
 
-Span = tuple[float, float]
-
-
-class Mark(NamedTuple):
-    onset: float
-    duration: float
-    text: str
+NOT_CHOSEN, EYES_UNKNOWN = "not chosen", "eyes not known to be closed"
 
 
-def marks_of(raw: mne.io.BaseRaw) -> list[Mark]:
-    notes = raw.annotations
-    return [
-        Mark(onset - raw.first_time, duration, str(text))
-        for onset, duration, text in zip(
-            notes.onset, notes.duration, notes.description, strict=True
-        )
-    ]
+class Selection(NamedTuple):
+    rest: list[Span]
+    eyes_open: list[Span]
+    """For alpha reactivity, if `rest` is marked as eyes closed."""
+    left_out: dict[str, list[Span]]
+    """All other time, by the first reason that applies."""
 
 
-def usable_spans(
-    marks: Sequence[Mark], length: float, options: EegOptions, chosen: Sequence[Span] = ()
-) -> list[Span]:
-    """The chosen spans, less the bad segments, cut wherever the recording was paused."""
+def select(
+    marks: Sequence[Mark],
+    length: float,
+    options: EegOptions,
+    chosen: Sequence[Span] = (),
+    pauses: Sequence[Span] = (),
+) -> Selection:
+    """The chosen spans, less bad segments, activations, sleep and open eyes; cut at each pause."""
     for start, stop in chosen:
         if start >= length or length + 1 < stop < math.inf:
             raise InputError(
                 f"The sheet's span {start:g} to {stop:g} s runs past the end of the recording, "
                 f"at {length:g} s."
             )
-    if not (chosen or options.annotation or options.whole):
-        _refuse_mixed_states(marks)
-    spans = _overlaps(_merged(chosen) or [(0, length)], [(0, length)])
+    everything = [(0.0, length)]
+    wanted = _overlaps(merged(chosen) or everything, everything)
     if options.annotation:
-        spans = _overlaps(spans, _merged(_annotated(marks, options.annotation, options.until)))
-    gaps = _merged([gap for mark in marks if (gap := _gap(mark))])
-    edges = [-math.inf, *(edge for gap in gaps for edge in gap), math.inf]
-    return _overlaps(spans, list(zip(edges[::2], edges[1::2], strict=True)))
+        wanted = _overlaps(wanted, merged(_annotated(marks, options.annotation, options.until)))
+    kinds = [markers.PAUSE, markers.BAD]
+    kinds += [] if options.whole else [markers.BREATHING, markers.PHOTIC, markers.SLEEP]
+    asked_for = kind_of(options.annotation or "")
+    unwanted = {kind: merged(spans_of(kind, marks)) for kind in kinds if kind != asked_for}
+    unwanted[markers.PAUSE] = merged([*pauses, *unwanted.get(markers.PAUSE, [])])
+    at_rest = without(everything, [span for spans in unwanted.values() for span in spans])
+    unwanted[NOT_CHOSEN] = without(everything, wanted)
 
+    closed, opened = (merged(spans_of(kind, marks)) for kind in (CLOSED, OPEN))
+    # Where both are marked, the stretch that states its own length wins.
+    opened = without(opened, [mark.span for mark in marks if mark.kind == CLOSED and mark.lasts])
+    closed = without(closed, opened)
+    if not options.whole and asked_for != OPEN and _overlaps(wanted, closed):
+        unwanted |= {OPEN: opened, EYES_UNKNOWN: without(everything, closed)}
+    elif not options.whole and (without(wanted, opened) or not (chosen or options.annotation)):
+        unwanted[OPEN] = opened  # unless they are all that was asked for
 
-def _gap(mark: Mark) -> Span | None:
-    text = mark.text.casefold()
-    if re.match(r"(comment/)?(bad|edge|art[ei]fact)", text):
-        return mark.onset, mark.onset + mark.duration
-    # The duration of EEGLAB's boundary is that of data already removed.
-    if text.startswith(("boundary", "new segment")):
-        return mark.onset, mark.onset
-    return None
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    rest, left_out = everything, {}
+    for reason, spans in unwanted.items():
+        left_out[reason], rest = _overlaps(rest, spans), without(rest, spans)
+    eyes_open = _overlaps(at_rest, opened) if EYES_UNKNOWN in unwanted else []
+    return Selection(rest, eyes_open, {why: spans for why, spans in left_out.items() if spans})
 
 
 def _named(marks: Sequence[Mark], name: str) -> list[Mark]:
-    # BrainVision puts the marker's type first: "Comment/Eyes closed".
-    return [m for m in marks if _plain(name) in (_plain(m.text), _plain(m.text.partition("/")[2]))]
+    """Those with that text; failing that, those that mean the same."""
+    wanted = words_of(name).replace(" ", "")
+    # BrainVision puts the marker's type first, as in "Scanner/Scan on".
+    found = [
+        mark
+        for mark in marks
+        if wanted
+        in (words_of(t).replace(" ", "") for t in (mark.text, mark.text.partition("/")[2]))
+    ]
+    found = found or [mark for mark in marks if mark.kind == kind_of(name) in (CLOSED, OPEN)]
+    if not found:
+        raise InputError(f"No annotation is called {name!r}. Its annotations: {listed(marks)}.")
+    return found
 
 
-def _annotated(marks: Sequence[Mark], name: str, until: str | None) -> list[Span]:
+def listed(marks: Sequence[Mark]) -> str:
+    return examples(sorted({mark.text for mark in marks}), 10) if marks else "none"
+
+
+def _annotated(marks: Sequence[Mark], name: str, until: str | None) -> Iterable[Span]:
     starts = _named(marks, name)
-    present = ", ".join(map(repr, sorted({mark.text for mark in marks})[:10])) or "none"
-    if not starts:
-        raise InputError(f"No annotation is called {name!r}. Its annotations: {present}.")
     if until:
-        ends = [mark.onset for mark in _named(marks, until)]
-        if not ends:
-            raise InputError(f"No annotation is called {until!r}. Its annotations: {present}.")
-        return [(m.onset, min((e for e in ends if e > m.onset), default=math.inf)) for m in starts]
-    if all(mark.duration < EPOCH_SECONDS for mark in starts):
-        raise InputError(
-            f"{name!r} marks an instant, not a span. Name the marker that ends it with --until. "
-            f"Its annotations: {present}."
-        )
-    return [(mark.onset, mark.onset + mark.duration) for mark in starts]
+        ends = _named(marks, until)
+        return [markers.until(mark, ends) for mark in starts]
+    if any(mark.lasts for mark in starts):
+        return [mark.span for mark in starts]
+    if starts[0].kind in (CLOSED, OPEN):
+        return spans_of(starts[0].kind, marks)
+    raise InputError(
+        f"{name!r} marks an instant, not a span. Name the marker that ends it with --until. "
+        f"Its annotations: {listed(marks)}."
+    )
 
 
-def _refuse_mixed_states(marks: Sequence[Mark]) -> None:
-    opened = [m.text for m in marks if re.search(r"eyes?open|^(comment)?eo$", _plain(m.text))]
-    closed = [m.text for m in marks if re.search(r"eyes?close|^(comment)?ec$", _plain(m.text))]
-    if opened and closed:
-        raise InputError(
-            f"It marks both {closed[0]!r} and {opened[0]!r}. "
-            "Choose one with --annotation, or pass --whole."
-        )
-
-
-def _merged(spans: Sequence[Span]) -> list[Span]:
-    merged: list[Span] = []
+def merged(spans: Iterable[Span]) -> list[Span]:
+    found: list[Span] = []
     for start, stop in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], stop))
+        if found and start <= found[-1][1]:
+            found[-1] = (found[-1][0], max(found[-1][1], stop))
         else:
-            merged.append((start, stop))
-    return merged
+            found.append((start, stop))
+    return found
+
+
+def without(spans: Sequence[Span], gaps: Iterable[Span]) -> list[Span]:
+    """A gap of no length still cuts a span in two."""
+    edges = [-math.inf, *(edge for gap in merged(gaps) for edge in gap), math.inf]
+    return _overlaps(spans, list(zip(edges[::2], edges[1::2], strict=True)))
 
 
 def _overlaps(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
-    pairs = ((max(a, c), min(b, d)) for a, b in first for c, d in second)
+    pairs = ((max(a, c), min(b, d)) for a, b in first for c, d in second if c < b and a < d)
     return [(start, stop) for start, stop in pairs if start < stop]
