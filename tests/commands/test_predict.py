@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -257,3 +259,13 @@ def test_no_weight_or_count_points_to_one_person(clinic):
     assert saved.description.tables["covariate"].features == ["age"]
     assert saved.arrays["stack/coef"][saved.features.index("eeg:variant")] == 0
     assert saved.description.trained_on == (30, 29)
+
+
+def test_a_model_of_the_released_features_is_refused_with_the_step_to_take(tmp_path):
+    released = Path(__file__).parents[1] / "saved" / "format1"
+    table = Path(shutil.copy(released / "eeg.csv", tmp_path))
+    model = load_model(released / "Stack.mcnnrf")
+    assert model.predict(eeg=table)["probability"].notna().any()
+    Receipt.beside(table).record([table], options=EegOptions().shaping)
+    with pytest.raises(InputError, match="Run `mcnnrf features eeg` on its study's recordings"):
+        model.predict(eeg=table)
