@@ -102,7 +102,7 @@ def write_edf(path: Path, labels: list[str], minutes: int, rate: int = 500) -> P
     random = np.random.default_rng(0)
     mix = np.eye(len(labels), 19) + random.random((len(labels), 19)) / 3
     minute = mix @ scipy.signal.resample(simulated(60), 60 * rate, axis=1)
-    minute += random.normal(size=minute.shape)
+    minute += random.normal(0, 10, minute.shape)
     gains, ends = random.uniform(0.9, 1.1, (minutes, 1)), {"physical_range": (-500, 500)}
     signals = [
         edfio.EdfSignal((gains * own).ravel(), rate, label=label, physical_dimension="uV", **ends)

@@ -77,6 +77,8 @@ def validate(
         update_json(staging / RECORD, record)
         show = Outputs(staging, "Performance", caveat, quiet=True)
         show_validation(show, external, answers, recalibrate)
+        sentence = "This is external only if none of these people, or their relatives, trained the "
+        show.finding("overlap", f"{sentence}model. It holds no ids to check that by.", warning=True)
         if left := [one.text for one in asked if not set(one.modalities) <= set(cohort.titles)]:
             sentence = f"The model lacks a modality, and so cannot answer: {' '.join(left)}"
             show.finding("not_asked", sentence, warning=True)

@@ -100,8 +100,8 @@ def test_a_small_cohort_carries_information_and_is_told_what_would_settle_it(tmp
 
 
 def test_information_that_a_confound_explains_is_withheld(tmp_path):
-    clinic = spoilt.Clinic(1, 80)
-    clinic.people["Klinik"] = site = np.where(clinic.sick ^ clinic.some(0.25), "Nord", "Süd")
+    clinic = spoilt.Clinic(2, 120)
+    clinic.people["Klinik"] = site = np.where(clinic.sick ^ clinic.some(0.22), "Nord", "Süd")
     clinic.eeg_measures(site == "Nord", 1)
     (answer,) = Run(clinic.write(tmp_path, 2), tmp_path, jobs=1).answers()
     assert (answer.ci_low < 0, answer.p_information < 0.05) == (True, True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks import planning as real
-from benchmarks.information import simulated
+from benchmarks.information import ours, simulated
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
@@ -32,7 +32,10 @@ def test_the_plan_is_near_the_real_procedure():
     draw, _ = real.POPULATIONS["Strong EEG"]
     value, baseline = real.large_study(draw)
     plan = Plan(baseline, value - baseline)
-    found = np.mean([real.study(draw, 100, seed) for seed in range(30)], axis=0)
+    found = [
+        np.mean([ours(draw(100, seed), seed)[0] < 0.05 for seed in range(30)]),
+        np.mean([real.shows_a_gain(draw, 100, seed) for seed in range(30)]),
+    ]
     assert found == pytest.approx(
         [plan.power_of_information(100), plan.power_of_gain(100)], abs=0.2
     )

@@ -4,6 +4,7 @@ import pytest
 
 from mcnnrf.cli import main
 from mcnnrf.cohort.freesurfer import mri_features
+from mcnnrf.cohort.recipe import head_size
 from mcnnrf.cohort.volumes import icv_columns
 from mcnnrf.errors import InputError
 
@@ -176,12 +177,16 @@ def test_stiv_is_a_head_size_and_zero_is_no_value(tmp_path):
     assert table["sTIV"].fillna(-1).tolist() == [1.52e6, -1]
     assert "sTIV of 0 is impossible" in quality["note"][1]
     assert icv_columns(table.columns) == ["eTIV", "sTIV"]
+    assert np.isnan(head_size(table, {"icv": "sTIV"}, "")).tolist() == [False, True]
 
 
 def test_a_longitudinal_folder_gives_one_row_for_each_visit(tmp_path):
     visits = ["p_1.long.p", "p_2.long.p", "q_1"]
     for name in ("p", "p_1", "p_2", *visits):
         simple_subject(tmp_path / name)
+    simple_subject(tmp_path / "q")
+    (tmp_path / "q/base-tps").touch()
+    (tmp_path / "q_1.long.q/mri").mkdir(parents=True)  # not finished
     table, quality = mri_features(tmp_path)
     assert list(table["participant_id"]) == visits
     assert (quality["included"] == (quality["reason"] == "")).all()

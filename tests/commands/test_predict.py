@@ -269,3 +269,12 @@ def test_a_model_of_the_released_features_is_refused_with_the_step_to_take(tmp_p
     Receipt.beside(table).record([table], options=EegOptions().shaping)
     with pytest.raises(InputError, match="Run `mcnnrf features eeg` on its study's recordings"):
         model.predict(eeg=table)
+
+
+def test_a_table_without_alpha_reactivity_is_scored_with_it_empty(tmp_path):
+    clinic = Clinic(tmp_path)
+    clinic.eeg["alpha_reactivity_O1"] = clinic.rng.normal(clinic.label)
+    cohort = clinic.load()
+    model = export(Stack().fit(cohort.features, cohort.labels), cohort)
+    absent, empty = clinic.eeg.iloc[:, :-1], clinic.eeg.assign(alpha_reactivity_O1=np.nan)
+    pd.testing.assert_frame_equal(model.predict(absent), model.predict(empty))

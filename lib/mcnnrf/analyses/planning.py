@@ -28,7 +28,8 @@ HALF_LEARNED, HALF_OF_BASELINE = 6.2, 2.65
 # The gain, in standard errors, that is shown half of the time; and the spread around that.
 BAR, SPREAD = 2.68, 0.63
 FREEDOM = 0.3  # a signal is looked for in about features^this directions
-LOST_PEOPLE = 18  # times the root of the features: at this size it uses half of the evidence
+MOST_FEATURES = 200  # in real tables, further columns mostly repeat these
+PEOPLE_PER_DIRECTION = 27  # with so many, the test of information uses half of the evidence
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class Plan:
         if self.features < 1:
             raise InputError(f"At least 1 feature must be added; got {self.features}.")
 
+    @property
+    def _directions(self) -> float:
+        return min(self.features, MOST_FEATURES) ** FREEDOM
+
     def _signals(self, people: float) -> tuple[np.ndarray, np.ndarray]:
         """The baseline's squared distance and the addition's; and the evidence for each."""
         baseline, both = 2 * ndtri([self.auc, self.auc + self.gain]) ** 2
@@ -82,15 +87,16 @@ class Plan:
         return distances, people * balance * distances / (1 + balance * baseline)
 
     def power_of_information(self, people: float) -> float:
-        """The chance that the test of information gives p < 0.05."""
-        used = people / (people + LOST_PEOPLE * np.sqrt(self.features))
-        freedom, evidence = self.features**FREEDOM, used * self._signals(people)[1][1]
-        return float(stats.ncx2.sf(stats.chi2.isf(LEVEL / CAUTION, freedom), freedom, evidence))
+        """The chance that the test of information gives p < 0.05, or the gain shows as much."""
+        used = people / (people + PEOPLE_PER_DIRECTION * self._directions)
+        freedom, evidence = self._directions, used * self._signals(people)[1][1]
+        power = stats.ncx2.sf(stats.chi2.isf(LEVEL / CAUTION, freedom), freedom, evidence)
+        return max(float(power), self.power_of_gain(people))
 
     def found(self, people: float) -> tuple[float, float, float]:
         """What such a study finds on average: the baseline's AUC, the gain and its error."""
         distances, evidence = self._signals(people)
-        half = HALF_LEARNED * (self.features / USUAL_FEATURES) ** FREEDOM
+        half = HALF_LEARNED * self._directions / USUAL_FEATURES**FREEDOM
         learned = evidence / (evidence + np.array([HALF_OF_BASELINE, half]))
         learned = learned if self.learns else np.ones(2)
         baseline, both = np.sqrt(np.cumsum(distances * learned))

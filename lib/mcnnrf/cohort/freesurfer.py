@@ -29,6 +29,7 @@ QUALITY_COLUMNS = (
     *("missing_features", "note", "outlier"),
 )
 IMPOSSIBLE_HEAD = "An {} of {:.0f} is impossible, and is left empty. Check that step's log."
+TEMPLATE = "It is the template of a person's visits, and no scan."
 MANY_FAR, VERY_FAR = 0.1, 7  # a share of a scan's features; and a score for a single one
 TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".table", ".dat", ".stats", ".xlsx", ".xls")
 
@@ -59,7 +60,7 @@ def mri_features(*paths: str | Path, atlas: str | None = None) -> tuple[pd.DataF
         raise InputError("Give either subjects folders or stats tables, not both.")
     values, quality = _from_subjects(subjects, atlas) if subjects else _from_tables(tables, atlas)
 
-    for name, reason in _superseded(list(quality)).items():
+    for name, reason in _superseded(list(values), subjects).items():
         quality[name]["reason"] = reason
         values.pop(name, None)
 
@@ -85,11 +86,11 @@ def mri_features(*paths: str | Path, atlas: str | None = None) -> tuple[pd.DataF
     return table.copy().rename_axis("participant_id").reset_index(), report.astype(counts)
 
 
-def _superseded(names: Sequence[str]) -> dict[str, str]:
+def _superseded(names: Sequence[str], folders: Sequence[Path]) -> dict[str, str]:
     """The longitudinal stream leaves a template and a first pass beside each `visit.long.base`."""
-    found = {}
+    found = {folder.name: TEMPLATE for folder in folders if (folder / "base-tps").exists()}
     for match in filter(None, (re.fullmatch(r"(.+)\.long\.(.+)", name) for name in names)):
-        found[match[2]] = "It is the template of a person's visits, and no scan."
+        found[match[2]] = TEMPLATE
         found[match[1]] = f"{match[0]} is the same visit, from the longitudinal stream."
     return {name: found[name] for name in names if name in found}
 

@@ -52,6 +52,7 @@ def head_size(table: pd.DataFrame, recipe: Mapping[str, Any], where: str) -> np.
     # FreeSurfer's own tables spell it in two ways, so files from several sources may too.
     name = recipe["icv"]
     names = sorted(volumes.icv_columns(table), key=name.__ne__) if volumes.is_icv(name) else []
+    names = [one for one in names if volumes.is_segmented(one) == volumes.is_segmented(name)]
     head = pd.DataFrame(numbers_of(table, names or [name], where)).bfill(axis=1)[0].to_numpy()
     present = set(map(name_key, table.columns))
     inside = [one for one in recipe.get("inside", ()) if name_key(one) in present]

@@ -33,6 +33,11 @@ def is_icv(name: str) -> bool:
     return bool(ICV.fullmatch(name_key(re.sub(r"\s*[(\[].*", "", name))))
 
 
+def is_segmented(head_size: str) -> bool:
+    """FreeSurfer 8's sTIV is another measure than eTIV, and neither stands in for the other."""
+    return name_key(head_size).startswith(("stiv", "segmented"))
+
+
 def _words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("³", "3")).lower()
     return set(re.findall(r"[a-z]+3?|%", spaced))

@@ -140,7 +140,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(
                 f"  {row.metric:12} {row.value:.3f} (95% CI {row.ci_low:.3f} to {row.ci_high:.3f})"
             )
-        print("It is external only if none of these people, or their relatives, trained the model.")
+        print("It is external only if none of these people, or their relatives, shaped the model.")
         print(
             "`mcnnrf validate` gives a report, with calibration and whether a modality still adds."
         )

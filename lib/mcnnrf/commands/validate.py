@@ -6,7 +6,7 @@ from pathlib import Path
 from mcnnrf.commands.predict import add_overrules
 
 HELP = "put a saved model to another hospital's study, and write a report on it"
-PRINTED = ("not_asked", "shifted", "as_saved", "recalibrated", "not_recalibrated")
+PRINTED = ("not_asked", "shifted", "as_saved", "recalibrated", "not_recalibrated", "overlap")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(entries[name]["text"])
     if record["caveat"]:
         print(f"[{record['caveat']}]")
-    print("It is external only if none of these people, or their relatives, trained the model.")
     print(f"\nReport: {folder / 'report.html'}\nTables and figures: {folder / 'figures'}")
     if "recalibrated" in entries and "not_recalibrated" not in entries:
         print(f"Recalibrated model: {folder / 'model'}")

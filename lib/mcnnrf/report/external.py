@@ -49,15 +49,16 @@ def _cohort(show: Outputs, external: External) -> None:
     if len(far):
         show.finding(
             "shifted",
-            f"{len(far)} of {len(differences)} families of measurements lie over {SHIFTED:g} "
+            f"{len(far)} of {len(differences)} kinds of measurement lie over {SHIFTED:g} "
             f"standard deviations from the first cohort's. Furthest is {far['name'].iloc[0]}, "
             f"at {far['distance'].iloc[0]:.1f}.",
         )
     show.table(
         "largest_differences",
         differences.head(MOST_FAMILIES).rename(columns=str.capitalize),
-        "The furthest families, in standard deviations of the first cohort and at its mix of the "
-        "groups. Shift is the features' mean change and distance its typical size. Spread is 1 if "
+        "The kinds of measurement that differ most, in standard deviations of the first cohort and "
+        "at its share of patients. "
+        "Shift is the features' mean change and distance its typical size. Spread is 1 if "
         "people vary as much as there.",
     )
 
@@ -71,8 +72,8 @@ def _performance(show: Outputs, external: External, first: Answer, recalibrate: 
     show.table(
         "performance",
         tables.metrics_table(metrics, reported=False).drop(columns="Protocol"),
-        "Everyone, scored from all that they have; calls are at a probability of 0.5."
-        + (" Each person was recalibrated without their own fold." if recalibrate else ""),
+        "Everyone, scored from all that they have, and called a patient from a probability of 0.5."
+        + (" The recalibration that scored a person never saw them." if recalibrate else ""),
     )
     lines = {
         str(name): calibration.slope_and_intercept(rows)
@@ -90,13 +91,17 @@ def _performance(show: Outputs, external: External, first: Answer, recalibrate: 
             if name == AS_SAVED
             else "Recalibrated, by cross-validation:"
         )
-        faults = _faults(line)
+        faults, warning = _faults(line), ""
+        if faults:
+            warning = f"The probabilities are {' and '.join(faults)} for these people. "
+        elif name == RECALIBRATED and line.loc["slope", "ci_low"] <= 0:
+            warning = "These people are too few to show that the recalibration works. "
         show.finding(
             "recalibrated" if name == RECALIBRATED else "as_saved",
-            f"{start} sensitivity {sensitivity} and specificity {specificity}. The calibration "
-            f"slope is {slope}, and the intercept {intercept}; honest probabilities have 1 and 0."
-            + (f" Here they are {' and '.join(faults)}." if faults else ""),
-            warning=bool(faults),
+            f"{warning}{start} sensitivity {sensitivity} and specificity {specificity}. The "
+            f"calibration slope is {slope}, and the intercept {intercept}; honest probabilities "
+            "have 1 and 0.",
+            warning=bool(warning),
         )
     show.table(
         "operating_points",

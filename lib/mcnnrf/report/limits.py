@@ -14,12 +14,7 @@ def limits(record: Mapping[str, Any]) -> list[str]:
     found = [record["caveat"].rstrip(".") + "."] if record["caveat"] else []
     if "simulation" in record["settings"]:
         found = ["These people are simulated, so the results say nothing about real patients."]
-    if "validated" in record:
-        found.append(
-            "This is external only if none of these people, or their relatives, trained the "
-            "model. The model holds no ids, so a partial overlap would go unnoticed."
-        )
-    else:
+    if "validated" not in record:
         found.append(
             "Every estimate comes from splitting this one cohort. Performance at another hospital, "
             "with other machines and other people, is unknown until it is tested there."
@@ -48,7 +43,7 @@ def limits(record: Mapping[str, Any]) -> list[str]:
     found.append(
         f"The covariates were {in_words(covariates or ['none'])}. Other explanations could be "
         "tried only if the tables record them. A measurement may also reflect what they do not, "
-        "such as medication, drowsiness or a change of equipment."
+        "such as medication or a change of equipment."
     )
     if most(record, "sites") < 2 and "validated" not in record:
         found.append("The study names no second site, so no model was tested at another one.")

@@ -38,9 +38,9 @@ def pilot(answer: Answer, given: Collection[str]) -> str:
         failed = in_words(f"'{name}'" for name in answer.doubts)
         return f"{text}It failed the check {failed}, so the plan is for the smallest useful gain."
     return (
-        f"{text}The plan allows for models learning more from more people, and is for no less than "
-        "the smallest useful gain. A pilot that looks promising has often been lucky: try a "
-        "smaller --gain too."
+        f"{text}The plan corrects both for how little a model learns from few people, and is "
+        "for no less than the smallest useful gain. A pilot that looks promising has often been "
+        "lucky: try a smaller --gain too."
     )
 
 

@@ -17,6 +17,7 @@ from mcnnrf.tables.provenance import METHOD, differences, made_with
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 """A file, several files, or a DataFrame with the ids in a column or as its index."""
 Recipe = Mapping[str, Any]
+ONLY_IF_MARKED = "alpha_reactivity_"  # a table lacks these if nobody in it had open eyes marked
 OLD_FEATURE = re.compile(r"wpli_[a-z]+_Fp1_Fp2")
 
 
@@ -54,6 +55,9 @@ def read_features(modality: str, source: Source, recipe: Recipe) -> pd.DataFrame
     ):  # then a cohort's own block is such a table too
         bare = {f"{modality}:{name}": name for name in recipe["features"] if name not in table}
         table = table.rename(columns=bare)
+    if not table.columns.str.startswith(ONLY_IF_MARKED).any():
+        absent = [name for name in recipe["features"] if name.startswith(ONLY_IF_MARKED)]
+        table = table.reindex(columns=[*table.columns, *absent]) if absent else table
     return transform(table, recipe, where)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import scipy.signal
 from benchmarks import eeg_cleaning as real
-from tests.cohort.eeg.files import RATE, edf, rhythm
+from tests.cohort.eeg.files import RATE, bids, edf, rhythm
 from tests.cohort.eeg.test_eeg_reading import raw_of, read
 
 from mcnnrf.cli import main
@@ -59,6 +59,18 @@ def test_unknown_markers_are_asked_about_only_if_the_signal_changes_there(tmp_pa
     assert read(tmp_path)[1]["usable_seconds"] == 60
 
 
+def test_codes_on_a_trigger_channel_or_in_events_are_markers_too(tmp_path):
+    codes = np.zeros((1, 60 * RATE))
+    codes[0, [0, 30 * RATE]] = 1, 2
+    trigger = mne.io.RawArray(codes, mne.create_info(["Status"], RATE, "stim"))
+    with pytest.raises(InputError, match="'Trigger/2' divide it"):
+        raw_features(raw_of(CLOSED_THEN_OPEN).add_channels([trigger]))
+    events = "onset\tduration\ttrial_type\tvalue\n0\t30\trest\t1\n30\t30\trest\t2"
+    edf(bids(tmp_path, events=events), CLOSED_THEN_OPEN)
+    assert "'rest/2' divide it" in read(tmp_path)[1]["reason"]
+    assert read(tmp_path, annotation="1")[1]["usable_seconds"] == 30
+
+
 def test_drowsy_stretches_go_and_steady_slowing_stays(tmp_path):
     edf(tmp_path / "drowsy.edf", np.hstack([rhythm(60), rhythm(60, 6, size=12)]))
     features, quality = read(tmp_path)
@@ -101,6 +113,7 @@ def test_a_fault_in_a_real_recording_is_mended_or_left_empty(real_data, fault):
         spoil(spoilt, np.random.default_rng(number))
         before, after = (way(spoilt) - way(signal) for way in (real.uncleaned, real.cleaned))
         assert pd.notna(real.cleaned(signal)[feature])
+        assert after.notna().any() == (spoil is not real.lowpass)
         assert not abs(after[feature]) > abs(before[feature]) / 5
 
 

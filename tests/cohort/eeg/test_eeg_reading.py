@@ -1,6 +1,7 @@
 """Files as hospitals export them. All are made up."""
 
 import json
+import re
 
 import mne
 import numpy as np
@@ -92,7 +93,7 @@ def test_spans_follow_the_clock_across_pauses(tmp_path, seed):
     starts = (np.arange(75) + np.repeat([0, *pauses], 25)).tolist()
     signal = np.hstack([rhythm(25, hz) for hz in (12, 9, 6)])
     notes = [(starts[25], 25, "rest"), (starts[50], 25, "task")]
-    edf(tmp_path / "p.edf", signal, starts=starts, notes=notes)
+    edf(tmp_path / ("P.EDF" if seed % 2 else "p.edf"), signal, starts=starts, notes=notes)
     for name, hz in (("rest", 9), ("task", 6)):
         features = read(tmp_path, annotation=name)[0]
         assert features["dominant_frequency_posterior"] == pytest.approx(hz, abs=0.1)
@@ -125,6 +126,10 @@ def test_a_unit_is_asked_for_and_spoils_no_file_that_has_one(tmp_path):
         ("HP:DC LP:1kHz", [0, 100]),
         ("HP:0.3s LP:35Hz", [0.531, 35]),
         ("LFF 1 HFF 70 Notch 60", [1, 70]),
+        ("HP:-1.000 Hz LP:-2.0 Hz N:0.0", [0, 100]),
+        ("HP:300ms LP:7.0e+01Hz N:50Hz", [0.531, 70]),
+        ("0.5-30 Hz", [0.5, 30]),
+        ("High cut 35Hz", [0, 35]),
     ],
 )
 def test_filters_in_a_header(tmp_path, header, expected):
@@ -138,6 +143,8 @@ def test_filters_in_a_header(tmp_path, header, expected):
         ({"Lowpass": {"cutoff (Hz)": 30, "order": 4}, "Notch": {"frequency": 20}}, [0, 30]),
         ({"bandpass": {"range": "0.5-35 Hz", "Roll-off": "12dB/Octave"}}, [0.5, 35]),
         ({"first": {"type": "band-stop", "edges": [18, 22]}}, [0, 100]),
+        ({"Offline lowpass": {"cutoff": 30, "dB/octave": 12, "poles": 4}}, [0, 30]),
+        ({"a": {"about": "0,5-70 Hz, notch 50 Hz"}, "b": {"Low cutoff (s)": 10}}, [0.5, 70]),
         ("n/a", [0, 100]),
     ],
 )
@@ -223,7 +230,9 @@ def test_an_egi_file_against_its_vertex(tmp_path, recording, vertex):
 def test_a_channel_map_names_the_rest(tmp_path):
     labels = [f"Kanal {number}" for number in range(18)] + ["Fp1"]  # which is really O2
     edf(tmp_path / "p.edf", SIGNAL, labels)
-    assert "--channels" in read(tmp_path)[1]["reason"]
+    assert re.search("Kanal 0.*--channels", read(tmp_path)[1]["reason"])
     rows = [f"{label.lower()};{name}" for label, name in zip(labels, NAMES, strict=True)]
     (tmp_path / "map.csv").write_text("\n".join(["Channel;Electrode", *rows, "x;Oz"]))
     assert_same(tmp_path, channels=tmp_path / "map.csv")
+    with pytest.raises(InputError, match="to two of its channels"):
+        names_of(labels, {"KANAL1": "O1", "KANAL2": "O1"})

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from mcnnrf.cohort.eeg import EegOptions, markers
-from mcnnrf.cohort.eeg.markers import Mark, kind_of
+from mcnnrf.cohort.eeg.markers import Mark, kinds_of
 from mcnnrf.cohort.eeg.spans import select
 from mcnnrf.errors import InputError
 
 MARKERS = [Mark(10, 0, "Comment/Eyes Closed"), Mark(40, 0, "eyes open"), Mark(70, 0, "EYES_CLOSED")]
 WORDS = {
-    markers.CLOSED: "Close eyes;eyesClosed;Eyes shut;EC;Augen zu;Augen geschlossen;Yeux fermés;"
+    markers.CLOSED: "Close eyes;eyesClosed;Eyes shut;E/C;Closed;Augen zu;"
+    "Augen geschlossen;Yeux fermés;"
     "ojos cerrados;Occhi chiusi;ogen dicht;Comment/YF;Глаза закрыты;閉眼",
     markers.OPEN: "Open your eyes;EO;Augen auf;Augen öffnen;Yeux ouverts;ojos abiertos;"
     "Occhi aperti",
@@ -17,7 +18,8 @@ WORDS = {
     markers.SLEEP: "Drowsy;Sleep stage N2;N1;müde;Schlaf;somnolence;pt asleep",
     markers.AWAKE: "Awake;Sleep stage W;wach",
     markers.BAD: "BAD_move;Artefakt;Comment/Artifact",
-    "": "ECG;EOG check;Stimulus/S  1;eye blink;photograph;Recording starts;Impedance;cough;12",
+    "": "ECG;EOG check;Stimulus/S  1;eye blink;photograph;Recording starts;Impedance;cough;12;"
+    "Sleep deprived;Schlafentzug;No photic;HV not performed;Augen auf/zu",
 }
 
 
@@ -27,7 +29,7 @@ def rest(marks, length=100, chosen=(), **options):
 
 @pytest.mark.parametrize("kind", WORDS)
 def test_markers_are_known_in_many_words(kind):
-    assert [text for text in WORDS[kind].split(";") if kind_of(text) != kind] == []
+    assert [text for text in WORDS[kind].split(";") if "".join(kinds_of(text)) != kind] == []
 
 
 def test_markers_run_until_their_end_marker():
@@ -51,6 +53,13 @@ def test_markers_run_until_their_end_marker():
         ([(100, 0, "Drowsy"), (300, 0, "awake"), (600, 0, "N2")], [(0, 100), (300, 600)]),
         ([(0, 0, "EC"), (50, 10, "EO")], [(0, 50), (60, 900)]),
         ([(0, 0, "EO"), (50, 100, "EC")], [(50, 150)]),
+        ([(0, 200, "EC"), (50, 20, "EO")], [(0, 50), (70, 200)]),
+        (
+            [(0, 0, "EC"), (100, 0, "HV, eyes closed"), (200, 0, "EC after HV")],
+            [(0, 100), (320, 900)],
+        ),
+        ([(0, 0, "EC"), (100, 0, "Eyes closed, drowsy"), (300, 0, "EC")], [(0, 100), (300, 900)]),
+        ([(10, 0, "50 Hz"), (850, 0, "Photic off")], [(0, 10), (30, 850), (850, 900)]),
         ([(800, 0, "eyes open")], [(0, 800)]),
     ],
 )

@@ -25,7 +25,7 @@ _EARS = re.compile(r"[AM][12]")
 
 def parse_label(label: str) -> tuple[str, str] | None:
     """`EEG T3-Ref` gives ("T7", "REF"); anything but a 10-20 electrode gives None."""
-    words = re.findall(r"[A-Z0-9]+", label.upper().replace("EEG", " "))
+    words = re.findall(r"[A-Z0-9]+", label.upper().replace("EEG", " ").replace("REF", " REF"))
     if not words or words[0] not in _ELECTRODES:
         return None
     electrode = _ELECTRODES[words[0]]

@@ -3,65 +3,60 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.ndimage
-import scipy.stats
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from mcnnrf.cohort.eeg.bad_channels import against_median
 from mcnnrf.cohort.eeg.channels import rows_of
 from mcnnrf.cohort.eeg.features import RATE, frequencies
 from mcnnrf.cohort.eeg.options import EegOptions
 
-BLINK_UV, BLINK_SPREADS = 25, 4  # a blink is higher than both
-BLINK_SECONDS = 0.8  # on each side of its peak, as the high-pass leaves it
+BLINK_UV, BLINK_SPREADS = 25, 6  # a blink is higher than both
+REACH = round(0.8 * RATE)  # on each side of its peak, as the high-pass leaves it
+MOST_DIP = 0.6
+RIDGE = 0.05
 MUSCLE_FACTOR = 10
 DROPOUT, SWING, BURST = "dropout", "large swing", "burst of muscle"
 
 
 def remove_blinks(epochs: np.ndarray, live: Sequence[str]) -> int:
-    """In place, and only around each blink. Returns how many there were.
-
-    Blinks rise at both Fp electrodes, all one way, and fade towards the crown. Frontal slow waves
-    of disease swing both ways, and are left alone.
-    """
+    """In place, and only around each blink. Returns how many there were."""
     front = [live.index(name) for name in ("Fp1", "Fp2") if name in live]
     behind = [live.index(name) for name in ("F3", "Fz", "F4") if name in live]
     if not (front and behind):
         return 0
     signal = against_median(epochs[:, rows_of(live)]).swapaxes(0, 1).reshape(len(live), -1)
-    eyes = scipy.ndimage.uniform_filter1d(signal[front], RATE // 16)
-    eyes = np.where((eyes > 0).all(axis=0) | (eyes < 0).all(axis=0), np.sign(eyes[0]), 0) * np.abs(
-        eyes
-    ).min(axis=0)
-    spread = scipy.stats.median_abs_deviation(signal[front].mean(axis=0), scale="normal")
-    reach = round(BLINK_SECONDS * RATE)
-    highest = np.abs(eyes) == scipy.ndimage.maximum_filter1d(np.abs(eyes), reach)
-    peaks = np.flatnonzero(highest & (np.abs(eyes) > max(BLINK_UV, BLINK_SPREADS * spread)))
-    sign = np.sign(np.sign(eyes[peaks]).sum())
-    blinks = peaks[np.sign(eyes[peaks]) == sign]
+    blinks, sign = _blink_peaks(signal[front])
     if not len(blinks):
         return 0
-    pattern = sign * np.median(signal[:, blinks], axis=1)
-    # After the high-pass, a blink dips before and after its peak; but far less than a wave does.
-    around = np.clip(blinks[:, None] + np.arange(-reach // 2, reach // 2), 0, len(eyes) - 1)
-    dips = np.median((-sign * eyes[around]).max(axis=1) / np.abs(eyes[blinks]))
-    if dips > 0.6 or pattern[front].mean() < 1.5 * pattern[behind].mean():
+    pattern = sign * signal[:, blinks].mean(axis=1)
+    if pattern[front].mean() < 1.5 * pattern[behind].mean():  # blinks fade towards the crown
         return 0
 
-    near = np.zeros(len(eyes))
-    near[blinks] = 1
-    near = scipy.ndimage.uniform_filter1d(
-        scipy.ndimage.maximum_filter1d(near, 2 * reach), RATE // 4
-    )
+    peaks = np.bincount(blinks, minlength=signal.shape[1]).astype(float)
+    near = uniform_filter1d(maximum_filter1d(peaks, 2 * REACH), RATE // 4)
     # The filter that passes the blinks' pattern, and as little as possible of what goes on between.
-    calm = signal[
-        :, scipy.ndimage.maximum_filter1d(np.abs(eyes), reach // 2) < np.abs(eyes[blinks]).min()
-    ]
+    calm = signal[:, maximum_filter1d(peaks, REACH) == 0]
     covariance = calm @ calm.T / max(calm.shape[1], 1)
-    ridge = 0.05 * np.median(np.diag(covariance)) + 1e-9
+    ridge = RIDGE * np.diag(covariance).mean() + 1e-9
     weights = np.linalg.solve(covariance + ridge * np.eye(len(live)), pattern)
-    course = (near * (weights @ signal) / (weights @ pattern)).reshape(len(epochs), 1, -1)
-    epochs[:, rows_of(live)] -= pattern[:, None] * course
+    course = near * (weights @ signal) / (weights @ pattern)
+    epochs[:, rows_of(live)] -= pattern[:, None] * course.reshape(len(epochs), 1, -1)
     return len(blinks)
+
+
+def _blink_peaks(front: np.ndarray) -> tuple[np.ndarray, float]:
+    """Their samples, and their sign. They rise at both Fp electrodes, and all one way."""
+    smooth = uniform_filter1d(front, RATE // 16)
+    both = smooth.min(axis=0).clip(min=0) + smooth.max(axis=0).clip(max=0)
+    # From the quietest stretches, since frequent blinks would raise any other spread.
+    spread = np.quantile(smooth.mean(axis=0).reshape(-1, RATE // 2).std(axis=1), 0.25)
+    high = np.abs(both) > max(BLINK_UV, BLINK_SPREADS * spread)
+    peaks = np.flatnonzero(high & (np.abs(both) == maximum_filter1d(np.abs(both), REACH)))
+    sign = float(np.sign(both[peaks].sum()))
+    peaks = peaks[np.sign(both[peaks]) == sign]
+    # The high-pass leaves a dip on each side of a blink. Frontal delta swings as far both ways.
+    dips = maximum_filter1d(-sign * both, REACH)[peaks] / np.abs(both[peaks])
+    return peaks if len(peaks) and np.median(dips) < MOST_DIP else peaks[:0], sign
 
 
 def artefacts(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcnnrf.cohort.eeg.markers import Mark
+
 # The header has each of these for every signal in turn, at these widths.
 FIELDS = {"label": 16, "transducer": 80, "unit": 8, "ranges": 32, "filters": 80, "samples": 8}
 KNOWN_TO_MNE = {"uV": 1e-6, "µV": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}  # all else is read as volts
-_FILTER = re.compile(
-    r"(?:(hpf?|lff?|high.?pass|tc)|lpf?|hff?|low.?pass)\W*?(\d*[.,]?\d+)\s*(khz|s(?:ec)?\b)?",
-    re.IGNORECASE,
-)
+# An onset, perhaps a duration, and any texts.
+_ANNOTATIONS = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\0]*)\x14\0")
 
 
 class Header(NamedTuple):
@@ -22,6 +22,8 @@ class Header(NamedTuple):
     record_seconds: float
     record_starts: np.ndarray
     """By the clock, from the first; empty if the file does not say."""
+    marks: list[Mark]
+    """By that clock. MNE joins the records, and drops the marks that then lie past the end."""
 
     def of(self, field: str, label: str) -> str:
         """MNE numbers the labels that repeat, as in T8-0."""
@@ -37,29 +39,31 @@ def read_header(path: Path) -> Header:
             field: [file.read(width).strip().decode("latin1") for _ in range(count)]
             for field, width in FIELDS.items()
         }
-        sizes = [
-            int(text.strip("\0")) * (3 if fixed[0] == 255 else 2) for text in signals["samples"]
-        ]
-        # Each record's first annotation is the time at which it starts.
-        starts = []
-        for at in [at for at, label in enumerate(signals["label"]) if "DF Annotations" in label][
-            :1
-        ]:
-            for record in range((path.stat().st_size - 256 * (count + 1)) // sum(sizes)):
-                file.seek(256 * (count + 1) + record * sum(sizes) + sum(sizes[:at]))
-                time = re.match(rb"[+-]\d+\.?\d*(?=\x14\x14)", file.read(min(sizes[at], 32)))
-                starts.append(float(time[0]) if time else math.nan)
-    times = np.array([] if np.isnan(starts).any() else starts)
-    return Header(signals, float(fixed[244:252].strip(b"\0 ")), times - times[:1])
+        width = 3 if fixed[0] == 255 else 2  # BDF's samples, or EDF's
+        sizes = [width * int(text.strip("\0")) for text in signals["samples"]]
+        places = [at for at, label in enumerate(signals["label"]) if "DF Annotations" in label]
+        starts, marks = [], []
+        for record in range(256 * (count + 1), path.stat().st_size - sum(sizes) + 1, sum(sizes)):
+            found = []
+            for at in places:
+                file.seek(record + sum(sizes[:at]))
+                found += _ANNOTATIONS.findall(file.read(sizes[at]) + b"\0")
+            # A record's first annotation has no text, and gives the time at which it starts.
+            timed = found and found[0][2][:1] in (b"", b"\x14")
+            starts.append(float(found[0][0]) if timed else math.nan)
+            for onset, duration, texts in found:
+                own = filter(None, texts.split(b"\x14"))
+                marks += [Mark(float(onset), float(duration or 0), _decoded(text)) for text in own]
+    first = np.nan_to_num(starts[:1]).sum()
+    return Header(
+        signals,
+        float(fixed[244:252].strip(b"\0 ")),
+        np.array([] if np.isnan(starts).any() else starts) - first,
+        [mark._replace(onset=mark.onset - first) for mark in marks],
+    )
 
 
-def cutoffs(text: str) -> tuple[list[float], list[float]]:
-    """The high-pass and the low-pass frequencies in text such as "HP:0.3s LP:70"."""
-    highpass: list[float] = []
-    lowpass: list[float] = []
-    for high, digits, unit in _FILTER.findall(text):
-        if value := float(digits.replace(",", ".")):
-            if unit.lower().startswith("s") or high.lower() == "tc":  # a time constant
-                value = 1 / (2 * math.pi * value)
-            (highpass if high else lowpass).append(value * (1000 if unit.lower() == "khz" else 1))
-    return highpass, lowpass
+def _decoded(text: bytes) -> str:
+    """EDF asks for UTF-8, which older European systems do not write. MNE adds "@@channel"."""
+    found = text.decode(errors="replace")
+    return (text.decode("latin1") if "\ufffd" in found else found).partition("@@")[0]

@@ -20,7 +20,7 @@ MAX_HIGHPASS_HZ = 2
 TRANSITION_HZ = 5
 PIECE_EPOCHS = 150  # read five minutes at a time, so that a high rate needs little memory
 FLAT_UV = 0.5
-CLIFF, CLIFF_HZ = 0.8, 6  # a fall in log10 power, and its width. Real spectra reach 0.55
+CLIFF, CLIFF_HZ = 0.65, 6  # a fall in log10 power, and its width. Real spectra reach 0.6
 
 
 class Epochs(NamedTuple):
@@ -39,11 +39,11 @@ def check_bandwidth(rate: float, highpass: float, lowpass: float, max_hz: float)
         )
     highest = min(lowpass, rate / 2 - TRANSITION_HZ)
     if highest < max_hz:
-        advice = f"Pass --max-hz {int(highest)} for the whole cohort, or export" * (highest >= 20)
+        lower = f"Pass --max-hz {int(highest)} for the whole cohort, or export"
         raise InputError(
             f"Sampled at {rate:g} Hz with a low-pass at {lowpass:g} Hz, it holds "
             f"frequencies up to {highest:g} Hz, and the features use {max_hz:g} Hz. "
-            f"{advice or 'Export'} it with a wider band."
+            f"{lower if highest >= 20 else 'Export'} it with a wider band."
         )
 
 

@@ -112,7 +112,7 @@ def measure(
 def _electrodes(opened: Opened, options: EegOptions) -> tuple[dict[str, str], str | None]:
     """Each electrode's channel; and the electrode that their names give as the reference."""
     if len(opened.names) < MIN_CHANNELS:  # so that the message shows what there is
-        names = {label: opened.names.get(label, label) for label in opened.read_as}
+        names = {label: opened.names.get(label, label) for label in opened.raw.ch_names}
     else:
         names = opened.names
     labels, reference = match_channels(

@@ -1,6 +1,7 @@
 """The 10-20 names of a numbered net's electrodes, or of those in a user's channel map."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from mcnnrf.cohort.eeg.channels import CHANNELS, parse_label
+from mcnnrf.cohort.eeg.channels import CHANNELS, MIN_CHANNELS, parse_label
 from mcnnrf.errors import InputError
 from mcnnrf.tables.reading import read_table
 
@@ -33,9 +34,13 @@ def _key(label: str) -> str:
 def names_of(labels: Sequence[str], channel_map: Mapping[str, str]) -> dict[str, str]:
     """For each channel that may be a 10-20 electrode, a name that says which."""
     keys = {label: _key(label) for label in labels}
+    given = {label: channel_map[key] for label, key in keys.items() if key in channel_map}
+    if twice := [name for name, count in Counter(given.values()).items() if count > 1]:
+        raise InputError(f"The channel map gives {twice[0]} to two of its channels. Keep one.")
+    if len(given) >= MIN_CHANNELS and sum(key in ("A1", "A2", "A3") for key in keys.values()) == 3:
+        return given  # in a lettered cap, C3 is no 10-20 name
     net = _biosemi(set(keys.values())) or _hydrocel(set(keys.values()))
     names = {label: net.get(key, "") if net else label for label, key in keys.items()}
-    given = {label: channel_map[key] for label, key in keys.items() if key in channel_map}
     places = {label: parts[0] for label, name in names.items() if (parts := parse_label(name))}
     return {label: names[label] for label in places if places[label] not in given.values()} | given
 

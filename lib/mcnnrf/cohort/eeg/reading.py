@@ -1,6 +1,5 @@
 """Open a recording of any format, with what its header and its BIDS sidecars say about it."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +15,13 @@ from mcnnrf.cohort.eeg.markers import Mark
 from mcnnrf.cohort.eeg.nets import names_of
 from mcnnrf.cohort.eeg.options import volts_in
 from mcnnrf.cohort.eeg.recordings import in_bids_layout
-from mcnnrf.cohort.eeg.sidecars import HIGHEST_HIGHPASS_HZ, read_sidecars
+from mcnnrf.cohort.eeg.sidecars import read_sidecars
+from mcnnrf.cohort.eeg.stated_filters import HIGHEST_HIGHPASS_HZ, in_text
 from mcnnrf.errors import InputError
 
 # Latin-1 keeps every byte of an annotation; MNE would refuse a file with one that is not UTF-8.
 _EDF_SETTINGS = {"encoding": "latin1"}
+MOST_TRIGGERS = 5000  # with more, the channel holds a signal
 PAUSE_SECONDS = 0.05  # a smaller step between two records is the rounding of their times
 
 
@@ -41,8 +42,8 @@ class Opened:
 
     @classmethod
     def of(cls, raw: mne.io.BaseRaw, channel_map: Mapping[str, str], volts: float = 1) -> "Opened":
-        eeg = [raw.ch_names[at] for at in mne.pick_types(raw.info, eeg=True, exclude=())]
-        marks = _marks(raw.annotations, raw.first_time)
+        eeg = _eeg_labels(raw)
+        marks = _marks(raw) + _triggers(raw)
         filters = raw.info["highpass"], raw.info["lowpass"]
         return cls(raw, names_of(eeg, channel_map), marks, *filters, dict.fromkeys(eeg, volts))
 
@@ -62,12 +63,33 @@ class Opened:
         gains = [self.units.get(one, self.read_as[one]) / self.read_as[one] for one in labels]
         return self.raw.get_data(picks, first, first + round(seconds * rate)) * np.c_[gains] * 1e6
 
-    def add_filters(self, highpass: Iterable[float], lowpass: Iterable[float]) -> None:
-        self.highpass, self.lowpass = max([self.highpass, *highpass]), min([self.lowpass, *lowpass])
+    def add_filters(self, cutoffs: Iterable[float]) -> None:
+        for hz in cutoffs:
+            if hz < HIGHEST_HIGHPASS_HZ:
+                self.highpass = max(self.highpass, hz)
+            elif hz < self.lowpass:
+                self.lowpass = hz
 
 
-def _marks(notes: mne.Annotations, start: float = 0) -> list[Mark]:
-    return list(map(Mark, notes.onset - start, notes.duration, map(str, notes.description)))
+def _eeg_labels(raw: mne.io.BaseRaw) -> list[str]:
+    return [raw.ch_names[at] for at in mne.pick_types(raw.info, eeg=True, exclude=())]
+
+
+def _marks(raw: mne.io.BaseRaw) -> list[Mark]:
+    notes = raw.annotations
+    return list(
+        map(Mark, notes.onset - raw.first_time, notes.duration, map(str, notes.description))
+    )
+
+
+def _triggers(raw: mne.io.BaseRaw) -> list[Mark]:
+    """Each new code on the trigger channel. BioSemi's upper bits are the amplifier's status."""
+    if "stim" not in raw:
+        return []
+    codes = np.nan_to_num(raw.get_data("stim")[0]).astype(int) & 0xFFFF
+    found = np.flatnonzero(np.diff(codes, prepend=0).astype(bool) & (codes > 0))
+    found = found if len(found) <= MOST_TRIGGERS else found[:0]
+    return [Mark(at / raw.info["sfreq"], 0, f"Trigger/{codes[at]}") for at in found.tolist()]
 
 
 def open_recording(path: Path, channel_map: Mapping[str, str]) -> Opened:
@@ -126,14 +148,14 @@ def _end_to_end(epochs: mne.BaseEpochs) -> mne.io.BaseRaw:
 def _open_edf(path: Path, channel_map: Mapping[str, str]) -> Opened:
     """Each signal has its own rate and filters, and an ECG's must not pass for the EEG's."""
     raw, header = mne.io.read_raw(path, **_EDF_SETTINGS), edf.read_header(path)
-    names = Opened.of(raw, channel_map).names
+    names, triggers = names_of(_eeg_labels(raw), channel_map), _triggers(raw)
     if MIN_CHANNELS <= len(names) < len(raw.ch_names):
         raw = mne.io.read_raw(path, include=list(names), exclude_after_unique=True, **_EDF_SETTINGS)
     stated = {label: header.of("unit", label) for label in names}
     read_as = {label: edf.KNOWN_TO_MNE.get(unit, 1) for label, unit in stated.items()}
-    opened = Opened(raw, names, _marks(raw.annotations), 0, raw.info["sfreq"] / 2, read_as)
+    opened = Opened(raw, names, header.marks, 0, raw.info["sfreq"] / 2, read_as)
     opened.units = {label: volts for label, unit in stated.items() if (volts := volts_in(unit))}
-    opened.add_filters(*edf.cutoffs(" ".join(header.of("filters", label) for label in names)))
+    opened.add_filters(in_text(" ; ".join(header.of("filters", label) for label in names)))
 
     starts = header.record_starts
     ends = starts[:-1] + header.record_seconds
@@ -143,16 +165,8 @@ def _open_edf(path: Path, channel_map: Mapping[str, str]) -> Opened:
         )
     paused = np.flatnonzero(starts[1:] > ends + PAUSE_SECONDS)
     opened.pauses = list(zip(ends[paused].tolist(), starts[paused + 1].tolist(), strict=True))
-    if opened.pauses:  # MNE joins the records, and drops the markers that then lie past the end
-        opened.marks = _marks(mne.read_annotations(path, **_EDF_SETTINGS))
-    opened.marks = [mark._replace(text=_as_written(mark.text)) for mark in opened.marks]
+    opened.marks += [] if opened.pauses else triggers  # those are not by the clock
     return opened
-
-
-def _as_written(text: str) -> str:
-    """EDF asks for UTF-8, which older European systems do not write."""
-    decoded = text.encode("latin1").decode(errors="replace")
-    return text if "\ufffd" in decoded else decoded
 
 
 def _add_sidecars(opened: Opened, path: Path) -> None:
@@ -170,8 +184,4 @@ def _add_sidecars(opened: Opened, path: Path) -> None:
         }
         opened.units = {str(label): volts for label, volts in stated.items()} | opened.units
     own = pd.to_numeric(pd.concat([rows["low_cutoff"], rows["high_cutoff"]]), errors="coerce")
-    found = [hz for hz in (*cutoffs, *own) if 0 < hz < math.inf]
-    opened.add_filters(
-        (hz for hz in found if hz < HIGHEST_HIGHPASS_HZ),
-        (hz for hz in found if hz >= HIGHEST_HIGHPASS_HZ),
-    )
+    opened.add_filters([*cutoffs, *own])

@@ -25,7 +25,7 @@ FOLDERS = (".mff", ".mefd")
 DOCUMENT = re.compile(
     r"text/|image/|video/|audio/|application/(json|pdf|xml|rtf|msword|vnd\.(ms-|o))"
 )
-LARGEST_TEXT = 1e6  # in bytes. A larger one may be an export of samples
+LARGEST_TEXT = 2e5  # in bytes. A larger one may be an export of samples
 UNKNOWN_FORMAT = "This is no format that can be read. If it is a recording, export it as EDF."
 ENTITIES = {"task": "task", "session": "ses", "run": "run", "acquisition": "acq"}
 _BIDS_NAME = re.compile(r"sub-[A-Za-z0-9+]+(_[a-z]+-[A-Za-z0-9+]+)*_eeg\.\w+")
@@ -75,7 +75,7 @@ def _has_subject_folder(path: Path) -> bool:
 
 
 def _files(path: Path) -> tuple[list[Path], list[Path]]:
-    """Those that MNE should open; and one of each set of other files that may be a recording."""
+    """Those that MNE should open; and the other files that may be recordings."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder of EEG recordings, or one file.")
     found = [path]
@@ -94,8 +94,7 @@ def _files(path: Path) -> tuple[list[Path], list[Path]]:
     taken = {_stem(file) for file in files}
     files |= {f for f in found if f.suffix.lower() in ALSO_DATA and _stem(f) not in taken}
     taken |= {_stem(file) for file in files}
-    others = {_stem(file): file for file in found if _may_hold_samples(file)}
-    unknown = [file for stem, file in others.items() if stem not in taken]
+    unknown = [file for file in found if _stem(file) not in taken and _may_hold_samples(file)]
     # MNE opens the later parts of a split FIF file through its first.
     files -= {
         file

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mcnnrf.cohort.eeg import markers
-from mcnnrf.cohort.eeg.markers import CLOSED, OPEN, Mark, Span, kind_of, spans_of, words_of
+from mcnnrf.cohort.eeg.markers import CLOSED, OPEN, Mark, Span, kinds_of, spans_of, words_of
 from mcnnrf.cohort.eeg.options import EegOptions
 from mcnnrf.errors import InputError
 from mcnnrf.tables.names import examples
 
 NOT_CHOSEN, EYES_UNKNOWN = "not chosen", "eyes not known to be closed"
+MOST_OPEN_SPANS, MOST_OPEN_SECONDS = 20, 300  # for reactivity
 
 
 class Selection(NamedTuple):
@@ -41,17 +42,18 @@ def select(
         wanted = _overlaps(wanted, merged(_annotated(marks, options.annotation, options.until)))
     kinds = [markers.PAUSE, markers.BAD]
     kinds += [] if options.whole else [markers.BREATHING, markers.PHOTIC, markers.SLEEP]
-    asked_for = kind_of(options.annotation or "")
-    unwanted = {kind: merged(spans_of(kind, marks)) for kind in kinds if kind != asked_for}
+    asked_for = kinds_of(options.annotation or "")
+    unwanted = {kind: merged(spans_of(kind, marks)) for kind in kinds if kind not in asked_for}
     unwanted[markers.PAUSE] = merged([*pauses, *unwanted.get(markers.PAUSE, [])])
     at_rest = without(everything, [span for spans in unwanted.values() for span in spans])
     unwanted[NOT_CHOSEN] = without(everything, wanted)
 
     closed, opened = (merged(spans_of(kind, marks)) for kind in (CLOSED, OPEN))
-    # Where both are marked, the stretch that states its own length wins.
-    opened = without(opened, [mark.span for mark in marks if mark.kind == CLOSED and mark.lasts])
+    # Eyes that close for a stated time open again, but open ones of a stated time always count.
+    stated = {k: [m.span for m in marks if k in m.kinds and m.lasts] for k in (CLOSED, OPEN)}
+    opened = merged([*without(opened, stated[CLOSED]), *stated[OPEN]])
     closed = without(closed, opened)
-    if not options.whole and asked_for != OPEN and _overlaps(wanted, closed):
+    if not options.whole and OPEN not in asked_for and _overlaps(wanted, closed):
         unwanted |= {OPEN: opened, EYES_UNKNOWN: without(everything, closed)}
     elif not options.whole and (without(wanted, opened) or not (chosen or options.annotation)):
         unwanted[OPEN] = opened  # unless they are all that was asked for
@@ -60,20 +62,22 @@ def select(
     for reason, spans in unwanted.items():
         left_out[reason], rest = _overlaps(rest, spans), without(rest, spans)
     eyes_open = _overlaps(at_rest, opened) if EYES_UNKNOWN in unwanted else []
+    eyes_open = [(a, min(b, a + MOST_OPEN_SECONDS)) for a, b in eyes_open[:MOST_OPEN_SPANS]]
     return Selection(rest, eyes_open, {why: spans for why, spans in left_out.items() if spans})
 
 
 def _named(marks: Sequence[Mark], name: str) -> list[Mark]:
     """Those with that text; failing that, those that mean the same."""
     wanted = words_of(name).replace(" ", "")
-    # BrainVision puts the marker's type first, as in "Scanner/Scan on".
+    # One part may name it, as in BrainVision's "Scanner/Scan on" or a BIDS event's "rest/1".
     found = [
         mark
         for mark in marks
         if wanted
-        in (words_of(t).replace(" ", "") for t in (mark.text, mark.text.partition("/")[2]))
+        in (words_of(part).replace(" ", "") for part in (mark.text, *mark.text.split("/")))
     ]
-    found = found or [mark for mark in marks if mark.kind == kind_of(name) in (CLOSED, OPEN)]
+    if kinds_of(name) in ((CLOSED,), (OPEN,)):
+        found = found or [mark for mark in marks if mark.kinds == kinds_of(name)]
     if not found:
         raise InputError(f"No annotation is called {name!r}. Its annotations: {listed(marks)}.")
     return found
@@ -90,8 +94,8 @@ def _annotated(marks: Sequence[Mark], name: str, until: str | None) -> Iterable[
         return [markers.until(mark, ends) for mark in starts]
     if any(mark.lasts for mark in starts):
         return [mark.span for mark in starts]
-    if starts[0].kind in (CLOSED, OPEN):
-        return spans_of(starts[0].kind, marks)
+    if starts[0].kinds in ((CLOSED,), (OPEN,)):
+        return spans_of(starts[0].kinds[0], marks)
     raise InputError(
         f"{name!r} marks an instant, not a span. Name the marker that ends it with --until. "
         f"Its annotations: {listed(marks)}."

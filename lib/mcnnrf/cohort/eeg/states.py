@@ -48,7 +48,7 @@ def refuse_unknown_states(
     marks: Sequence[Mark], starts: np.ndarray, level: dict[str, np.ndarray]
 ) -> None:
     """Stop if markers that we cannot read part the epochs into stretches with different spectra."""
-    unknown = sorted(mark for mark in marks if not mark.kind)
+    unknown = sorted(mark for mark in marks if not mark.kinds)
     states = np.full(len(starts), "", object)
     toggles = len({mark.text for mark in unknown}) == 1  # one marker may both begin and end a state
     for number, mark in enumerate(unknown):
