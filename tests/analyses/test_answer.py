@@ -211,7 +211,8 @@ def test_only_secondary_questions_are_corrected(clinic):
     last = run_of(clinic, BLOOD + useless + weak).answers()[-1]
     assert 0.05 / 3 < first.p_value == last.p_value < 0.05
     assert (first.verdict, first.p_holm) == ("adds", None)
-    assert (last.verdict, last.p_holm) == ("cannot tell", pytest.approx(3 * last.p_value))
+    assert f"the gain has p = {3 * last.p_value:.3f}, which is not enough" in last.reason
+    assert (last.verdict, last.p_holm) == ("carries information", 3 * last.p_information)
 
 
 def test_each_question_is_tested_on_everyone_who_has_its_modalities(clinic):
@@ -307,7 +308,7 @@ def test_real_eeg_alone_in_three_contrasts(real_data, tmp_path):
 
 def test_the_shipped_real_studies(real_data, tmp_path):
     run = Run("biofind", tmp_path)
-    assert run.answers()[0].verdict == "adds"
+    assert [(a.people, a.ci_low > 0) for a in run.answers()] == [(307, True), (106, False)]
     aucs = run.save_metrics(run.evaluate({"Stack": Stack()})).query("metric == 'auc'")
     assert aucs["value"].item() == pytest.approx(0.88, abs=0.01)
     answers = Run("ds004504", tmp_path).answers()

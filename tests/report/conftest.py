@@ -24,6 +24,8 @@ def record():
             "gain_kept": 0.75,
             "site_decides": 0.9,
             "permutation_folds": 5,
+            "resamples": 1999,
+            "caution": 1.25,
         },
         "questions": [
             {

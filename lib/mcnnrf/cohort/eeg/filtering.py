@@ -20,7 +20,7 @@ MAX_HIGHPASS_HZ = 2
 TRANSITION_HZ = 5
 PIECE_EPOCHS = 150  # read five minutes at a time, so that a high rate needs little memory
 FLAT_UV = 0.5
-CLIFF, CLIFF_HZ = 0.65, 6  # a fall in log10 power, and its width. Real spectra reach 0.6
+CLIFF, CLIFF_HZ = 0.5, 6  # a fall in log10 power, beyond that of 1/f²; and its width
 
 
 class Epochs(NamedTuple):
@@ -54,7 +54,8 @@ def seen_lowpass(spectrum: np.ndarray, max_hz: float) -> float | None:
     before = sliding_window_view(np.pad(level, (width, 0), "edge"), width + 1).min(axis=1)
     after = np.maximum.accumulate(level[::-1])[::-1]
     hz = frequencies(max_hz)[:-width]
-    cliff = hz[(before[:-width] - after[width:] > CLIFF) & (hz >= 12)]
+    fall = before[:-width] - after[width:] - 2 * np.log10(1 + CLIFF_HZ / hz)
+    cliff = hz[(fall > CLIFF) & (hz >= 12)]
     return float(np.floor(cliff[0] + CLIFF_HZ / 2)) if len(cliff) else None
 
 
