@@ -150,11 +150,13 @@ def _verdicts(record: Record, against_chance: str) -> str:
     analysis, others = record["settings"]["analysis"], record["questions"][1:]
     margins, text = {question["margin"] for question in record["questions"]}, ""
     if None in margins:
+        site = " and the site" if most(record, "sites") > 1 else ""
         text += (
             "An addition was said to add nothing useful if the 95% interval lay below a gain of "
             f"{analysis['smallest_useful_gain']:g}, and otherwise to add if it lay above zero. "
             "Failing both, it was said to carry information if a direct test gave p < 0.05. For "
-            "that test, the covariates and any site were projected out; the baseline modalities "
+            f"that test, the covariates{site} were projected out; the baseline modalities, with "
+            "smooth curves of each column, "
             "were removed from the diagnosis and from each principal component of the addition by "
             "mixed models; and the residuals' weighted squared correlations were compared with "
             f"{record['method']['resamples']:,} random flips of each unrelated person's sign, "
