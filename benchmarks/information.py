@@ -1,7 +1,7 @@
 """False alarms and power of the test of information, and of hidimstat's grouped tests beside it.
 
 All cohorts are simulated, or have BioFIND's real features and drawn labels. The default takes
-about 25 minutes on 2 cores. The test was chosen on seeds below 3,000,000.
+about 20 minutes on 2 cores. The test was chosen on seeds below 3,000,000.
 """
 
 import argparse

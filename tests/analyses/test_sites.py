@@ -49,6 +49,11 @@ def test_a_gain_at_one_site_alone_is_said_to_rest_on_it(run):
     assert p_sites_differ(run.answers_by_site().query("scheme == 'within'")) < 0.01
 
 
+def test_sites_that_are_alike_but_small_do_not_qualify_a_verdict(tmp_path):
+    (answer,) = Run("simulated", tmp_path).answers()
+    assert answer.qualified_verdict == "adds"
+
+
 def test_a_small_site_has_no_numbers_and_a_tiny_one_no_name(run, tmp_path):
     site = run.cohort.site.copy()
     site.iloc[:3], site.iloc[3:9] = "tiny", "$small$"

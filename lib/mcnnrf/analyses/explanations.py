@@ -182,6 +182,7 @@ def _one_site(claim: Claim, own: pd.Series, rival: pd.Series) -> list[Check]:
         again = _retried(claim, confounds.with_site(cohort), elsewhere)
         if again and again.gain:
             gone = again.gain.gain - bar < LEFT_WITHOUT * (claim.gain.gain - bar)
+            gone &= again.gain.ci_high < claim.gain.gain  # else the rest are merely few
         else:
             gone = not again or (again.p_information or 0) > NO_TRACE
         if gone and not (again and again.holds):
@@ -189,7 +190,7 @@ def _one_site(claim: Claim, own: pd.Series, rival: pd.Series) -> list[Check]:
                 Check(
                     ONE_SITE,
                     True,
-                    sentences.one_site(site.name, again, claim.gain.gain),
+                    sentences.one_site(site.name, again),
                     notable=True,
                 )
             ]

@@ -195,14 +195,12 @@ def one_column(column: str, again: Retrial) -> str:
     return _again(f"The result rests on one column: without {column.partition(':')[2]}", again)
 
 
-def one_site(name: str, again: Retrial | None, pooled: float) -> str:
+def one_site(name: str, again: Retrial | None) -> str:
     start = "The result rests on one site"
     if again is None:
         return f"{start}, {name}: the others have too few people in one group to show it."
     text = _again(f"{start}: without {name}", again)
-    if again.gain and again.gain.ci_high < pooled:
-        return text
-    return f"{text} The rest may just be too few to show it."
+    return text if again.gain else f"{text} The rest may just be too few to show it."
 
 
 def this_model(question: Question) -> str:
