@@ -312,5 +312,5 @@ def test_the_shipped_real_studies(real_data, tmp_path):
     aucs = run.save_metrics(run.evaluate({"Stack": Stack()})).query("metric == 'auc'")
     assert aucs["value"].item() == pytest.approx(0.88, abs=0.01)
     answers = Run("ds004504", tmp_path).answers()
-    assert [answer.beats_chance for answer in answers] == [True, True, False]
-    assert "fails to tell AD from FTD" in answers[2].reason
+    assert [a.verdict for a in answers] == ["adds", "carries information", "cannot tell"]
+    assert (answers[2].gain < 0, answers[2].p_information > 0.05) == (True, True)
