@@ -1,6 +1,6 @@
 """What the cleaning leaves of faults that are added to ds004504's real recordings.
 
-Also each family's split-half reliability. It needs MCNNRF_DATA, and takes about 3 minutes.
+Also each family's split-half reliability. It needs MCNNRF_DATA, and takes about 2 minutes.
 """
 
 import os

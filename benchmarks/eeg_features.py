@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -125,9 +126,7 @@ def with_autoreject(path: Path) -> None:
 
 def whole_recordings(folder: Path) -> None:
     def seconds(work: Callable[[], object]) -> str:
-        start = time.process_time()
-        work()
-        return f"{time.process_time() - start:.2f}"
+        return f"{min(timeit.repeat(work, timer=time.process_time, repeat=3, number=1)):.2f}"
 
     mne.set_log_level("error")
     clinical = write_edf(folder / "clinical.edf", list(CHANNELS), 20)

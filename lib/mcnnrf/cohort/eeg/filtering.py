@@ -18,7 +18,7 @@ from mcnnrf.errors import InputError
 MAX_HOURS = 2
 MAX_HIGHPASS_HZ = 2
 TRANSITION_HZ = 5
-PIECE_EPOCHS = 150  # read five minutes at a time, so that a high rate needs little memory
+PIECE_EPOCHS = 158  # at a time, to need little memory. With its margins, a fast length for the FFT
 FLAT_UV = 0.5
 CLIFF, CLIFF_HZ = 0.5, 6  # a fall in log10 power, beyond that of 1/f²; and its width
 
